@@ -1,0 +1,1 @@
+"""A regression harness for LLM classification prompts."""

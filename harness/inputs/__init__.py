@@ -1,0 +1,1 @@
+"""What the user wrote: experiments, tables, datasets and prompts."""

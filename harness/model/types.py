@@ -1,0 +1,45 @@
+"""What the runner and a model say to each other."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str | None
+    user: str
+    post: str
+    """The post inside `user`. It is not sent apart."""
+    repeat: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input: int
+    """All prompt tokens, the prefix-cached ones included."""
+    cached_input: int
+    output: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    outcome: Literal["answered", "cut_off", "refused", "failed"]
+    text: str = ""
+    """The message's content as it came. Reasoning that came in a field of its own is not part of it."""
+    error: str | None = None
+    """Why the post was refused or the request failed."""
+    usage: Usage | None = None
+    latency: float | None = None
+    """Seconds, for the attempt that was answered."""
+    model: str | None = None
+    """The model that the server says it used."""
+    fingerprint: str | None = None
+
+
+OnReply = Callable[[Request, Reply], None]
+Model = Callable[[Iterator[Request], OnReply], None]
+"""Takes each request only when it can send it, and reports each reply as it arrives.
+
+Raises NoResultError when going on is pointless.
+"""

@@ -1,0 +1,1 @@
+"""Shows results, computes none."""

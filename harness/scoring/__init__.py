@@ -1,0 +1,1 @@
+"""Pure functions with no I/O: reply parsing, metrics and statistics."""

@@ -1,0 +1,46 @@
+"""The labels of a task, and the spellings that mean them."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from harness.errors import InputError
+from harness.text import fold
+
+MAX_LABELS = 1000
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+
+
+def label_form(name: str) -> str:
+    """Spreadsheets and pandas write the label 1 as 1.0."""
+    form = fold(name)
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(form)) else form
+
+
+class Labels:
+    def __init__(self, names: Iterable[str], aliases: Mapping[str, str] | None = None) -> None:
+        self.names = tuple(names)
+        if len(self.names) > MAX_LABELS:
+            raise InputError(f"There are {len(self.names):,} labels; the limit is {MAX_LABELS:,}.")
+        self.by_form: dict[str, str] = {}
+        for name in self.names:
+            if not (form := label_form(name)):
+                raise InputError("A label is empty.")
+            if form in self.by_form:
+                raise InputError(f"The labels {self.by_form[form]} and {name} are the same: remove one.")
+            self.by_form[form] = name
+        for alias, target in (aliases or {}).items():
+            if (label := self.find(target)) is None:
+                raise InputError(f"The alias {alias} points to {target}, which is not one of the labels.")
+            if not (form := label_form(alias)) or self.by_form.setdefault(form, label) != label:
+                raise InputError(f"The alias '{alias}' is empty or already means another label.")
+
+    @classmethod
+    def seen_in(cls, values: Iterable[str]) -> "Labels":
+        """The distinct labels among some values, each in its first spelling, sorted."""
+        first: dict[str, str] = {}
+        for value in dict.fromkeys(values):
+            first.setdefault(label_form(value), value.strip())
+        return cls(first[form] for form in sorted(first) if form)
+
+    def find(self, name: str) -> str | None:
+        return self.by_form.get(label_form(name))

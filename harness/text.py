@@ -1,0 +1,44 @@
+"""Comparing and quoting users' text."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+# Controls move the cursor, direction overrides reorder the line, and surrogates cannot be encoded.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def fold(text: str) -> str:
+    """The form in which names are compared: case, width, padding and invisible marks do not matter."""
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().strip()
+
+
+def printable(text: str) -> str:
+    """Text that is safe in a terminal and legal in XML. Line breaks and tabs stay."""
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def excerpt(text: str, length: int = 40) -> str:
+    """The start of a text, on one line."""
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def listing(names: Iterable[object], most: int = 10) -> str:
+    """`a, b, c and 4 more`."""
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(excerpt(str(name), 60) for name in names[:most]) + rest
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def suggestion(typed: str, choices: Iterable[str]) -> str:
+    """` Did you mean X?` where one of the choices is close, else nothing."""
+    by_form = {fold(choice): choice for choice in choices}
+    close = difflib.get_close_matches(fold(typed)[:200], by_form, n=1)
+    return f" Did you mean {by_form[close[0]]}?" if close else ""
