@@ -1,0 +1,53 @@
+"""Each label's true share of a corpus, from a model's labels for all of it and gold labels for a sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.scoring.answers import Floats, Interval, Ints
+from harness.scoring.clusters import SEED
+from harness.scoring.intervals import DRAWS, TAIL
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    estimate: float
+    ci: Interval
+    """The 95% interval of the label's share among the corpus's own posts."""
+
+
+def corrected_shares(labels: Sequence[str], corpus: Ints, sample: Ints, gold: Ints) -> dict[str, Share]:
+    """Power-tuned prediction-powered inference. `sample` holds distinct positions in `corpus`, drawn at random.
+
+    The estimate is the sample's share, plus λ times the model's share of the corpus less its share of the
+    sample. A prediction is yes or no, so the best λ is the label's rate where the model said yes less its
+    rate where the model said no, and the estimate comes to applying each rate to its side of the corpus.
+    """
+    k, said = len(labels), corpus[sample]
+
+    def count(codes: Ints) -> Ints:
+        return np.bincount(codes, minlength=k)[:k]
+
+    def sides(yes: Ints, total: Ints | int) -> Ints:
+        return np.column_stack([yes, total - yes])
+
+    posts, labelled = sides(count(corpus), len(corpus)), sides(count(said), len(sample))
+    found = sides(count(gold[gold == said]), count(gold))
+    return {label: _share(posts[i], labelled[i], found[i]) for i, label in enumerate(labels)}
+
+
+def _share(posts: Ints, labelled: Ints, found: Ints) -> Share:
+    """From three counts on either side: its posts, those labelled, and those found to have the label."""
+    rng, total = np.random.default_rng(SEED), max(posts.sum(), 1)
+    # A side with no labelled post says nothing of λ, which is then 0.
+    rates = np.where(labelled > 0, found / np.maximum(labelled, 1), found.sum() / max(labelled.sum(), 1))
+    estimate = float(posts @ rates / total)
+
+    def draws(prior: float) -> Floats:
+        rate = rng.beta(found + prior, labelled - found + 1 - prior, (DRAWS, 2))
+        return np.sort((found + rng.binomial(posts - labelled, rate)).sum(axis=1) / total)
+
+    return Share(
+        estimate, (min(float(draws(0.3)[TAIL - 1]), estimate), max(float(draws(0.7)[-TAIL]), estimate))
+    )
