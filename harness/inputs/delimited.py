@@ -1,0 +1,135 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from harness.inputs.findings import Findings
+from harness.inputs.grid import HEADER_WITHIN, Grid, Wanted, check_size, count_wanted, filled, find_header
+from harness.inputs.text_file import MAX_BYTES
+
+_SEPARATORS = ",\t;|，"
+_NO_SEPARATOR = "\ud800"  # Decoded text never holds a surrogate.
+_SAMPLE = 300_000
+# Text that already begins with apostrophes gets one more, so that taking one off is always right.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+csv.field_size_limit(MAX_BYTES)
+
+
+def guard(cell: str) -> str:
+    """Keeps a spreadsheet from taking the cell for a formula."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    spaced: bool
+    """A space follows each separator."""
+    start: int
+    """The index of the header, or of the first row where there is none."""
+    width: int
+
+
+def read_delimited(text: str, wanted: Wanted, columns: Sequence[str] | None, findings: Findings) -> Grid:
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    layout = _find_layout(text[:_SAMPLE], wanted, columns)
+    rows = _parse(text, layout, findings)
+    if "'" in text:
+        rows = [[_unguard(cell) for cell in row] if "'" in "".join(row) else row for row in rows]
+    dropped = _check_widths(rows, layout, findings)
+    if text.partition("\n")[0].endswith("\r\r"):
+        # Python's csv module doubles line ends on Windows. The blank rows between are nobody's data.
+        dropped.update(number for number, row in enumerate(rows, 1) if not row)
+    numbers = [number for number in range(1, len(rows) + 1) if number not in dropped]
+    return Grid([rows[number - 1] for number in numbers], numbers)
+
+
+def _lines(text: str) -> Iterator[str]:
+    # StringIO would hold four bytes a character.
+    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+
+
+def _find_layout(sample: str, wanted: Wanted, columns: Sequence[str] | None) -> _Layout:
+    """The separator under which the wanted columns appear, or most rows have as many cells as `columns`."""
+    fits: dict[_Layout, tuple[int, int]] = {}
+    for separator in _SEPARATORS:
+        reader = csv.reader(_lines(sample), delimiter=separator, skipinitialspace=True)
+        rows = list(islice(reader, HEADER_WITHIN)) or [[]]
+        start = 0 if columns else find_header(rows, wanted)
+        width = len(columns or rows[start])
+        found = sum(len(row) == width for row in rows) if columns else count_wanted(rows[start], wanted)
+        as_written = next(islice(csv.reader(_lines(sample), delimiter=separator), start, None), [])
+        spaced = len(as_written) > 1 and all(cell.startswith(" ") for cell in as_written[1:])
+        # With one column there is nothing to separate, and a comma is part of the post.
+        layout = _Layout(separator if width > 1 else _NO_SEPARATOR, spaced, start, width)
+        fits.setdefault(layout, (found, width if found else -start if width > 1 else -HEADER_WITHIN))
+    return max(fits, key=fits.__getitem__)
+
+
+def _parse(text: str, layout: _Layout, findings: Findings) -> list[list[str]]:
+    reader = csv.reader(_lines(text), delimiter=layout.separator, skipinitialspace=layout.spaced, strict=True)
+    rows: list[list[str]] = []
+    try:
+        while batch := _extend(rows, islice(reader, 1000)):
+            check_size(findings, len(rows) - layout.start - 1, max(map(len, batch)))
+    except csv.Error:
+        # Many programs write tab-separated text with no quoting at all.
+        if layout.separator == "\t" and _every_line_is_a_row(text, layout):
+            check_size(findings, text.count("\n") - layout.start - 1, layout.width)
+            return list(csv.reader(_lines(text), delimiter="\t", quoting=csv.QUOTE_NONE))
+        raise findings.fatal(
+            'a cell begins with a quotation mark (") but does not end with one. '
+            "Put the whole cell in quotation marks, and double those inside it.",
+            len(rows) + 1,
+        ) from None
+    if reader.line_num > len(rows) and layout.width > 1 and _every_line_is_a_row(text, layout):
+        findings.warning(
+            "quotation marks join lines that look like rows of their own. They were read as one cell.",
+            *(number for number, row in enumerate(rows, 1) if any("\n" in cell for cell in row)),
+        )
+    return rows
+
+
+def _extend(rows: list[list[str]], more: Iterator[list[str]]) -> list[list[str]]:
+    before = len(rows)
+    rows.extend(more)
+    return rows[before:]
+
+
+def _every_line_is_a_row(text: str, layout: _Layout) -> bool:
+    lines = islice(_lines(text), layout.start, None)
+    return all(line.count(layout.separator) == layout.width - 1 for line in lines if line.strip())
+
+
+def _check_widths(rows: list[list[str]], layout: _Layout, findings: Findings) -> set[int]:
+    """Reports rows whose cells may have slipped, and returns those that cannot be read."""
+    width = layout.width
+    odd = [
+        (number, row)
+        for number, row in enumerate(rows, 1)
+        if len(row) != width and number > layout.start and filled(row)
+    ]
+    if not odd:
+        return set()
+    usual = Counter(len(row) for row in rows[layout.start + 1 :] if row).most_common(1)
+    separator = "tab" if layout.separator == "\t" else f"'{layout.separator}'"
+    fix = f"If a cell holds a {separator} or a line break, put it in quotation marks."
+    unreadable = set()
+    for number, row in odd:
+        if filled(row[width:]):
+            findings.error(f"there are more cells than the {width} columns. {fix}", number)
+            unreadable.add(number)
+        elif not usual or len(row) != usual[0][0]:
+            findings.warning(f"the number of cells differs from the {width} columns. {fix}", number)
+    return unreadable

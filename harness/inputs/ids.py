@@ -1,0 +1,81 @@
+"""What tells the posts of a table apart: the user's ids, and our keys."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from harness.inputs.findings import Findings
+from harness.inputs.keys import digest, is_key, split_key
+from harness.text import excerpt
+
+_EXPONENT = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+")
+_ROUNDED = re.compile(r"\d{15}0+")
+_FIX = "Import the original with this column as text, or leave dataset.id out."
+
+
+def text_keys(texts: Sequence[str]) -> list[str]:
+    """Each text's digest and occurrence."""
+    seen: dict[str, int] = {}
+    keys = []
+    for text in texts:
+        seen[text] = occurrence = seen.get(text, 0) + 1
+        keys.append(f"{digest(text)}-{occurrence}")
+    return keys
+
+
+def sheet_keys(
+    cells: Sequence[str], own: list[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings
+) -> list[str]:
+    """The cells of a column named key where they are ours, else the texts' own keys."""
+    cells = [cell.lower() for cell in cells]
+    if not any(map(is_key, cells)):
+        return own
+    for cell, text, number in zip(cells, texts, numbers, strict=True):
+        if cell and not is_key(cell):
+            findings.error("the key was changed. Restore it from the sheet as it was written.", number)
+        # Excel writes ? for what its encoding lacks, which is why there are keys.
+        elif cell and "?" not in text and not split_key(cell)[1].startswith(digest(text)):
+            findings.warning("the text is not its key's. Was it edited, or one column sorted alone?", number)
+    return [cell or key for cell, key in zip(cells, own, strict=True)]
+
+
+def unique_ids(
+    cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings
+) -> list[str]:
+    """The user's ids, with #2, #3 and so on after those of repeated posts."""
+    _check_ids(cells, texts, numbers, findings)
+    taken = set(cells)
+    seen: Counter[str] = Counter()
+    ids = []
+    for cell in cells:
+        seen[cell] += 1
+        while seen[cell] > 1 and f"{cell}#{seen[cell]}" in taken:
+            seen[cell] += 1
+        ids.append(cell if seen[cell] == 1 else f"{cell}#{seen[cell]}")
+    return ids
+
+
+def _check_ids(
+    cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings
+) -> None:
+    first: dict[str, int] = {}
+    wrecked: list[int] = []
+    shared: set[str] = set()
+    for index, cell in enumerate(cells):
+        if not cell:
+            findings.error("the id is blank. Fill it in, or leave dataset.id out.", numbers[index])
+        elif _EXPONENT.fullmatch(cell):
+            wrecked.append(index)
+        elif texts[first.setdefault(cell, index)] != texts[index]:
+            shared.add(cell)
+    if wrecked:
+        cause = f"Excel has wrecked the id, as in {excerpt(cells[wrecked[0]])}. {_FIX}"
+        findings.error(cause, *(numbers[index] for index in wrecked))
+    if shared:
+        findings.error(
+            f"one id stands on different texts, as {excerpt(min(shared))} does. "
+            f"Excel wrecks ids of 16 digits or more by rounding them. {_FIX}",
+            *(number for number, cell in zip(numbers, cells, strict=True) if cell in shared),
+        )
+    elif len(first) >= 5 and all(map(_ROUNDED.fullmatch, first)):
+        findings.warning(f"every id ends in 0, so Excel has probably rounded them. {_FIX}")

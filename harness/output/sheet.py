@@ -1,0 +1,177 @@
+"""Sheets that open properly in Excel and read back as they were written."""
+
+import csv
+import math
+import os
+import tempfile
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.inputs.delimited import guard
+from harness.text import excerpt
+
+Cell = str | int | float | None
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_EXCEL_ROWS = 1_048_576
+_EXCEL_COLUMNS = 16_384
+_EXCEL_CELL = 32_767
+_EXCEL_DIGITS = 15
+_NARROWEST, _WIDEST = 10, 80
+
+
+def check_sheet_path(path: Path) -> None:
+    """Refuses, before any work is done, a path that `write_sheet` could not write."""
+    with _scratch_folder(path):
+        pass
+
+
+def write_sheet(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    *,
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Writes CSV, TSV or xlsx, by the suffix. In xlsx, `choices` gives the columns it names a drop-down."""
+    with _scratch_folder(path) as folder:
+        draft = folder / "sheet"
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(draft, path, header, iter(rows), choices or {})
+        else:
+            _write_delimited(draft, "\t" if path.suffix.lower() == ".tsv" else ",", chain([header], rows))
+        draft.replace(path)
+
+
+@contextmanager
+def _scratch_folder(path: Path) -> Iterator[Path]:
+    """A folder beside the sheet, from which the finished file moves in one step."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: a sheet's name must end in .csv, .tsv or .xlsx.")
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder: name a file.")
+        if not path.parent.is_dir():
+            raise InputError(f"{path} cannot be written: there is no folder {path.parent}. Create it first.")
+        if path.exists():
+            os.close(os.open(path, os.O_WRONLY))  # Windows refuses this while Excel has the file open.
+        with tempfile.TemporaryDirectory(prefix=".harness-", dir=path.parent) as folder:
+            yield Path(folder)
+    except PermissionError:
+        raise InputError(
+            f"{path} cannot be written. If it is open in Excel, close it; otherwise check the permissions."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _write_delimited(draft: Path, separator: str, rows: Iterable[Sequence[Cell]]) -> None:
+    # Without the byte-order mark, Excel reads the file in the system's code page.
+    with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(
+            [guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        )
+
+
+def _write_workbook(
+    draft: Path,
+    path: Path,
+    header: Sequence[str],
+    rows: Iterator[Sequence[Cell]],
+    choices: Mapping[str, Sequence[str]],
+) -> None:
+    import xlsxwriter
+
+    top = list(islice(rows, 200))
+    try:
+        with xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": draft.parent}) as book:
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            _format_columns(book, sheet, header, top, choices)
+            bold = book.add_format({"bold": True})
+            for column, name in enumerate(header):
+                _write_text(sheet, 0, column, name, bold)
+            height = 0
+            for height, row in enumerate(chain(top, rows), 1):
+                _check_fits(path, header, height + 1, row)
+                _write_row(sheet, height, row)
+            _add_drop_downs(book, sheet, header, height, choices)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    except xlsxwriter.exceptions.FileSizeError:
+        raise InputError(f"{path} would be too large for a workbook. Write a .csv instead.") from None
+
+
+def _format_columns(
+    book: Any,
+    sheet: Any,
+    header: Sequence[str],
+    top: list[Sequence[Cell]],
+    choices: Mapping[str, Sequence[str]],
+) -> None:
+    for column, name in enumerate(header):
+        cells = [name, *choices.get(name, ()), *(row[column] for row in top if column < len(row))]
+        width = max(_display_width(str(cell)[:_WIDEST]) for cell in cells) + 2
+        style = {"valign": "top", "text_wrap": width > _WIDEST / 2}
+        if name in choices:
+            style["num_format"] = "@"  # Or Excel makes a number of the label 010, and a date of 1-2.
+        sheet.set_column(column, column, min(max(width, _NARROWEST), _WIDEST), book.add_format(style))
+
+
+def _display_width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def _check_fits(path: Path, header: Sequence[str], number: int, row: Sequence[Cell]) -> None:
+    if number > _EXCEL_ROWS or len(row) > _EXCEL_COLUMNS:
+        raise InputError(f"{path}: the table is larger than a sheet in Excel. Write a .csv instead.")
+    for name, cell in zip(header, row, strict=False):
+        # Excel counts an emoji as two characters.
+        if (
+            isinstance(cell, str)
+            and len(cell) > _EXCEL_CELL // 2
+            and len(cell.encode("utf-16-le", "replace")) > 2 * _EXCEL_CELL
+        ):
+            raise InputError(
+                f"{path}, row {number}: the cell under {excerpt(name)} is longer than Excel's limit of "
+                f"{_EXCEL_CELL:,} characters. Write a .csv instead."
+            )
+
+
+def _write_row(sheet: Any, index: int, row: Sequence[Cell]) -> None:
+    for column, cell in enumerate(row):
+        if cell is None or cell == "":
+            continue
+        if isinstance(cell, str):
+            _write_text(sheet, index, column, cell)
+        elif not math.isfinite(cell) or (isinstance(cell, int) and abs(cell) >= 10**_EXCEL_DIGITS):
+            _write_text(sheet, index, column, str(cell))
+        else:
+            sheet.write_number(index, column, cell)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup, and would put it into the file unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+def _add_drop_downs(
+    book: Any, sheet: Any, header: Sequence[str], height: int, choices: Mapping[str, Sequence[str]]
+) -> None:
+    # A list inside the rule could hold only 255 characters, and no comma, so each has a hidden sheet.
+    for column, name in enumerate(header):
+        if options := choices.get(name):
+            source = book.add_worksheet(f"choices{column + 1}")
+            source.hide()
+            for row, option in enumerate(options):
+                _write_text(source, row, 0, option)
+            rule = {"validate": "list", "source": f"={source.name}!$A$1:$A${len(options)}"}
+            sheet.data_validation(1, column, max(height, 1), column, rule)
