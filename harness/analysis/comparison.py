@@ -1,0 +1,269 @@
+"""B against A, on the posts that they share."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.analysis.changes import Change, DatasetChange, dataset_change, setup_changes
+from harness.analysis.floors import Floor, measure_floors, require_measurable
+from harness.analysis.pairing import pair, same_id_column
+from harness.analysis.summary import NO_LABEL, answers_of, notes_on, slice_rows
+from harness.errors import InputError
+from harness.inputs.experiment import Gate
+from harness.run.cost import Spending, spending
+from harness.run.types import Post, Run
+from harness.scoring import paired
+from harness.scoring.answers import Answers
+from harness.scoring.labels import label_form
+from harness.scoring.scores import score
+from harness.text import listing, plural
+
+DEFAULT_ALPHA = 0.05
+
+Pair = tuple[Post, Post]
+"""One post as A and as B answered it. Both carry B's item, and so B's gold label."""
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How many posts of a gold label had an outcome in each run. With repeats, the mean over them."""
+
+    gold: str
+    outcome: str
+    a: float
+    b: float
+
+
+@dataclass(frozen=True)
+class SliceChange:
+    column: str
+    value: str
+    posts: int
+    accuracy: tuple[float, float]
+    macro_f1: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Matched:
+    """Two runs with their posts paired."""
+
+    a: Run
+    b: Run
+    pairs: list[Pair]
+    changes: list[Change]
+    dataset: DatasetChange
+    notes: list[str]
+
+    @cached_property
+    def spending(self) -> tuple[Spending, Spending]:
+        return spending(self.a), spending(self.b)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a.name,
+            "b": self.b.name,
+            "items": len(self.pairs),
+            "changed": [change.what for change in self.changes],
+            "changes": {change.what: change.detail for change in self.changes},
+            "served": {"a": self.a.served(), "b": self.b.served()},
+            "usage": dict(zip("ab", map(asdict, self.spending), strict=True)),
+            "notes": self.notes,
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    runs: Matched
+    gate: Gate
+    result: paired.Verdict
+    floors: list[Floor]
+    slices: list[SliceChange]
+    shifts: list[Shift]
+    """Every cell of the confusion matrix that either run uses, the diagonal too."""
+    notes: list[str]
+
+    @property
+    def verdict(self) -> str:
+        return self.result.verdict
+
+    @property
+    def metrics(self) -> dict[str, paired.Difference]:
+        return self.result.metrics
+
+    @property
+    def floors_missed(self) -> list[Floor]:
+        return [floor for floor in self.floors if floor.missed]
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict not in ("regressed", "mixed") and not self.floors_missed
+
+    @cached_property
+    def fixed(self) -> list[Pair]:
+        return [(a, b) for a, b in self.runs.pairs if b.right and not a.right]
+
+    @cached_property
+    def broken(self) -> list[Pair]:
+        return [(a, b) for a, b in self.runs.pairs if a.right and not b.right]
+
+    @cached_property
+    def suspects(self) -> list[Pair]:
+        """Gold labels worth a second look: every reply of both runs gives the same other label."""
+        answers = (({r.predicted for r in a.records + b.records}, a, b) for a, b in self.runs.pairs)
+        return [(a, b) for said, a, b in answers if len(said) == 1 and said.isdisjoint((None, b.item.gold))]
+
+    @property
+    def confusion_changes(self) -> list[Shift]:
+        """The mistakes whose number changed, from the one that grew most to the one that shrank most."""
+        moved = (shift for shift in self.shifts if shift.gold != shift.outcome and shift.a != shift.b)
+        return sorted(moved, key=lambda shift: shift.a - shift.b)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "passed": self.passed,
+            "fixed": len(self.fixed),
+            "broken": len(self.broken),
+            **self.runs.as_json(),
+            "notes": self.notes,
+            "alpha": self.result.alpha,
+            "gated": self.result.gated,
+            "dropped": self.result.dropped,
+            "gained": self.result.gained,
+            "too_few": self.result.too_few,
+            "floors_missed": [floor.metric for floor in self.floors_missed],
+            "floors": [asdict(floor) for floor in self.floors],
+            "metrics": {name: asdict(difference) for name, difference in self.metrics.items()},
+            "slices": [asdict(part) for part in self.slices],
+            "fixed_ids": [b.item.id for _, b in self.fixed],
+            "broken_ids": [b.item.id for _, b in self.broken],
+        }
+
+
+def find_partners(a: Run, b: Run) -> dict[int, int]:
+    """For each of B's positions, A's. Refuses runs that can't be compared; B need not have replies yet."""
+    forms_a, forms_b = ({label_form(label): label for label in run.experiment.labels} for run in (a, b))
+    if differing := sorted((forms_a | forms_b)[form] for form in forms_a.keys() ^ forms_b.keys()):
+        raise InputError(
+            f"The runs have different labels: only one of them has {listing(differing)}. To read "
+            f"{a.name} with today's labels: harness rescore {a.name} EXP"
+        )
+    partners = pair(
+        a.items, b.items, by_id=same_id_column(a.info.dataset.id_column, b.info.dataset.id_column)
+    )
+    # A limited run can't be expected to cover the other.
+    sizes = [len(run.items) for run in (a, b) if run.limited] or [max(len(a.items), len(b.items))]
+    if 2 * len(partners) < min(sizes):
+        raise InputError(
+            f"The runs share only {plural(len(partners), 'post')} of {min(sizes):,}: an overlap under half "
+            "is too little to compare. Run both prompts on the same dataset."
+        )
+    return partners
+
+
+def match(a: Run, b: Run) -> Matched:
+    a.require_complete()
+    b.require_complete()
+    partners = find_partners(a, b)
+    spelling = {label: b.experiment.label_set.find(label) for label in a.experiment.labels}
+    respelt = any(old != new for old, new in spelling.items())
+    pairs = []
+    for right, left in partners.items():
+        records = a.posts[left].records
+        if respelt:
+            records = tuple(replace(r, predicted=spelling.get(r.predicted or "")) for r in records)
+        pairs.append((Post(b.items[right], records), b.posts[right]))
+
+    changes, dataset = setup_changes(a.info, b.info), dataset_change(a, b, partners)
+    notes = list(dict.fromkeys(notes_on(a) + notes_on(b)))
+    if detail := str(dataset):
+        changes.append(Change("dataset", detail))
+        gold = ", under B's gold labels for both" if b.labelled else ""
+        notes.append(f"The datasets differ, so the {plural(len(pairs), 'shared post')} are compared{gold}.")
+    if same := sum(_share_a_reply(first, second) for first, second in pairs):
+        notes.append(
+            f"For {same:,} of {plural(len(pairs), 'post')}, both runs hold the very same reply, from the cache "
+            "or a stored run. Those say nothing of how the model answers now: ask again with --fresh."
+        )
+    return Matched(a, b, pairs, changes, dataset, notes)
+
+
+def _share_a_reply(a: Post, b: Post) -> bool:
+    return any(
+        old.receipt and old.receipt == new.receipt for old, new in zip(a.records, b.records, strict=False)
+    )
+
+
+def compare(runs: Matched, gate: Gate) -> Comparison:
+    labels = runs.b.experiment.labels
+    posts_a, posts_b = zip(*runs.pairs, strict=True)
+    require_measurable(gate, [post.item for post in posts_b])
+    a, b = answers_of(posts_a, labels), answers_of(posts_b, labels)
+    result = paired.compare(
+        a, b, alpha=gate.alpha or DEFAULT_ALPHA, gated=gate.metrics, tolerance=gate.tolerance
+    )
+
+    floors = []
+    if gate.floors:
+        # A floor is on all that B measured, not only on what it shares with A.
+        whole = answers_of(runs.b.posts, labels) if runs.b.labelled else b
+        floors = measure_floors(gate, score(whole, intervals=False))
+    notes = list(runs.notes)
+    if (exact := result.metrics["exact_rate"]).delta < 0:
+        notes.append(
+            f"exact_rate fell from {exact.a:.1%} to {exact.b:.1%}: fewer replies are exactly a label, "
+            "which breaks code that takes nothing else."
+        )
+    slices = [
+        _slice_change(column, value, a.take(np.array(rows)), b.take(np.array(rows)))
+        for (column, value), rows in slice_rows(posts_b, runs.b.info.dataset.slices).items()
+    ]
+    return Comparison(runs, gate, result, floors, slices, _shifts(a, b), notes)
+
+
+def _slice_change(column: str, value: str, a: Answers, b: Answers) -> SliceChange:
+    old, new = (score(answers, intervals=False).metrics for answers in (a, b))
+    return SliceChange(
+        column, value, len(a.gold), (old["accuracy"], new["accuracy"]), (old["macro_f1"], new["macro_f1"])
+    )
+
+
+def _shifts(a: Answers, b: Answers) -> list[Shift]:
+    old, new = (np.asarray(score(x, intervals=False).confusion) / x.predicted.shape[1] for x in (a, b))
+    outcomes = (*a.labels, *NO_LABEL)
+    return [
+        Shift(a.labels[r], outcomes[c], float(old[r, c]), float(new[r, c])) for r, c in np.argwhere(old + new)
+    ]
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Between runs with no gold labels, posts can move but not be fixed or broken, so there is no verdict."""
+
+    runs: Matched
+    moves: list[tuple[str, str, int]]
+    """From, to, and how many posts. Largest first."""
+    verdict = None
+    passed = True
+
+    @property
+    def moved(self) -> int:
+        return sum(count for _, _, count in self.moves)
+
+    def as_json(self) -> dict[str, Any]:
+        moves = [{"from": old, "to": new, "count": count} for old, new, count in self.moves]
+        return {"verdict": None, **self.runs.as_json(), "moved": self.moved, "moves": moves}
+
+
+def disagreeing(pairs: Sequence[Pair]) -> list[Pair]:
+    """By each run's first reply, since production asks once."""
+    return [(a, b) for a, b in pairs if a.records[0].predicted != b.records[0].predicted]
+
+
+def movement(runs: Matched) -> Movement:
+    found = Counter((a.records[0].outcome, b.records[0].outcome) for a, b in disagreeing(runs.pairs))
+    return Movement(runs, [(old, new, count) for (old, new), count in found.most_common()])

@@ -1,0 +1,60 @@
+"""Whether a scored run may correct a corpus's shares."""
+
+from dataclasses import replace
+
+from harness.analysis.changes import prompt_text, setup_changes
+from harness.analysis.pairing import pair
+from harness.errors import InputError, warn
+from harness.inputs.dataset import Item
+from harness.run.folder import read_run
+from harness.run.store import Store
+from harness.run.types import Correction, Run, RunInfo, prompt_of
+from harness.text import listing, plural
+
+
+def correction_from(sample: Run, info: RunInfo, corpus: list[Item], store: Store) -> Correction:
+    sample.require_labelled()
+    sample.require_complete()
+    for change in setup_changes(sample.info, info):
+        if change.what in ("prompt", "model", "params"):
+            raise InputError(
+                f"The run {sample.name} can't correct these shares: it differs in its {change.what} "
+                f"({change.detail}). Run this same prompt and model on the labelled sample."
+            )
+    if set(sample.experiment.labels) != set(info.experiment.labels):
+        raise InputError(f"The run {sample.name} can't correct these shares: it has other labels.")
+    partners = pair(corpus, [replace(item, gold=None) for item in sample.items])
+    found = {sample.items[index].text for index in partners}
+    if strangers := [item.text for item in sample.items if item.text not in found]:
+        raise InputError(
+            f"The run {sample.name} can't correct these shares: {len(strangers):,} of its "
+            f"{plural(len(sample.items), 'post')} are not from this corpus, such as {listing(strangers, 2)}. "
+            "Draw a sample with `harness sample`, label it, and run the experiment on it."
+        )
+    gold = {corpus[position].id: sample.items[index].gold or "" for index, position in partners.items()}
+    return Correction(run=sample.name, gold=gold, doubts=tuple(_signs_of_tuning(sample, store)))
+
+
+def _signs_of_tuning(sample: Run, store: Store) -> list[str]:
+    signs = []
+    if examples := prompt_of(sample.experiment, sample.info.templates).examples_among(sample.items):
+        signs.append(f"The prompt quotes {plural(len(examples), 'post')} of that sample as an example.")
+    texts, prompts, others = {item.text for item in sample.items}, {prompt_text(sample.info)}, []
+    for entry in store.entries():
+        if entry.info.get("corpus") or entry.info.get("templates") in ({}, sample.info.templates):
+            continue
+        try:
+            run = read_run(entry.folder)
+        except InputError as error:
+            warn(str(error))
+            continue
+        shared = sum(item.text in texts for item in run.items)
+        if prompt_text(run.info) not in prompts and 2 * shared >= min(len(run.items), len(texts)):
+            prompts.add(prompt_text(run.info))
+            others.append(run.name)
+    if others:
+        signs.append(
+            f"{plural(len(others), 'other prompt')} had been tried on that sample ({listing(others, 3)}), so "
+            "this one may be tuned to it and the intervals too narrow. A held-out sample avoids that."
+        )
+    return signs

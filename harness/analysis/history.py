@@ -1,0 +1,89 @@
+"""The stored runs side by side."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from harness.errors import InputError, warn
+from harness.run.folder import METRICS, read_json, read_run
+from harness.run.store import Entry, Store
+
+HEADLINE = ("macro_f1", "accuracy")
+
+
+@dataclass(frozen=True)
+class PastRun:
+    run: str
+    experiment: str
+    created: datetime
+    status: str
+    model: str | None
+    prompt: str | None
+    items: int
+    limited: bool
+    metrics: dict[str, float]
+    """The headline ones. Empty for an incomplete or unlabelled run."""
+    intervals: dict[str, tuple[float, float]]
+    spent: float | None
+    per_1000_posts: float | None
+    currency: str | None
+    latency: float | None
+    """The median, in seconds."""
+
+
+@dataclass(frozen=True)
+class History:
+    runs: list[PastRun]
+    """Oldest first."""
+
+    def trends(self) -> dict[tuple[str, str | None], list[PastRun]]:
+        """The scored runs by experiment and model. A limited run's score is on other posts, so it is left out."""
+        trends: dict[tuple[str, str | None], list[PastRun]] = {}
+        for run in self.runs:
+            if run.metrics and not run.limited:
+                trends.setdefault((run.experiment, run.model), []).append(run)
+        return trends
+
+    def as_json(self) -> dict[str, Any]:
+        return {"runs": [asdict(run) for run in self.runs]}
+
+
+def read_history(store: Store, experiment: str | None = None) -> History:
+    runs = []
+    for entry in store.entries(experiment):
+        try:
+            runs.append(_past_run(entry))
+        except InputError as error:
+            warn(str(error))
+    return History(runs)
+
+
+def _past_run(entry: Entry) -> PastRun:
+    try:
+        if entry.info.get("finished"):
+            return _from_summary(entry, read_json(entry.folder / METRICS))
+    except (InputError, KeyError, TypeError):
+        pass  # metrics.json is derived, so the run itself can stand in for it
+    from harness.analysis.summary import summarise
+
+    return _from_summary(entry, summarise(read_run(entry.folder)).as_json())
+
+
+def _from_summary(entry: Entry, summary: dict[str, Any]) -> PastRun:
+    usage, headline = summary["usage"], HEADLINE if summary["metrics"] else ()
+    return PastRun(
+        run=entry.folder.name,
+        experiment=entry.experiment,
+        created=entry.created,
+        status=summary["status"],
+        model=summary["model"],
+        prompt=entry.info["experiment"]["prompt"],
+        items=summary["counts"]["items"],
+        limited=summary["limited"],
+        metrics={name: summary["metrics"][name] for name in headline},
+        intervals={name: tuple(summary["intervals"][name]) for name in headline},
+        spent=usage["spent"],
+        per_1000_posts=usage["per_1000_posts"],
+        currency=usage["currency"],
+        latency=usage["latency"] and usage["latency"]["p50"],
+    )

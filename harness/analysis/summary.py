@@ -1,0 +1,196 @@
+"""What one run shows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.analysis.shares import Shares, count_shares
+from harness.errors import warn
+from harness.inputs.providers import BUILTIN
+from harness.run.cost import Spending, spending
+from harness.run.types import FORMAT, Post, Run
+from harness.scoring.answers import Answers
+from harness.scoring.scores import Scores, score
+
+NO_LABEL = ("unparsed", "refused")
+"""The confusion matrix's columns after the labels."""
+MAX_SLICE_VALUES = 50
+
+
+@dataclass(frozen=True)
+class Confusion:
+    gold: str
+    outcome: str
+    count: int
+    of: int
+    """How many replies that gold label has."""
+
+
+@dataclass(frozen=True)
+class Slice:
+    column: str
+    value: str
+    posts: int
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: Run
+    spending: Spending
+    scores: Scores | None
+    """None for an incomplete run, whose answered posts are no fair sample, and for an unlabelled one."""
+    slices: list[Slice]
+    shares: Shares | None
+    """Of a complete run of `predict`."""
+
+    @property
+    def name(self) -> str:
+        return self.run.name
+
+    @property
+    def status(self) -> str:
+        return "complete" if self.run.complete else "incomplete"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return self.run.counts
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.scores.metrics if self.scores else {}
+
+    @cached_property
+    def confusions(self) -> list[Confusion]:
+        """Largest first."""
+        if self.scores is None:
+            return []
+        labels, matrix = self.scores.labels, np.asarray(self.scores.confusion)
+        outcomes, totals = (*labels, *NO_LABEL), matrix.sum(axis=1)
+        cells = ((row, column) for row, column in np.argwhere(matrix) if row != column)
+        found = (Confusion(labels[r], outcomes[c], int(matrix[r, c]), int(totals[r])) for r, c in cells)
+        return sorted(found, key=lambda confusion: (-confusion.count, confusion.of))
+
+    @cached_property
+    def mistakes(self) -> list[Post]:
+        return [post for post in self.run.posts if not post.right] if self.scores else []
+
+    @cached_property
+    def unstable(self) -> list[Post]:
+        """The posts whose repeats did not all get the same answer."""
+        return [post for post in self.run.posts if post.unstable] if self.scores else []
+
+    @property
+    def accuracy_by_repeat(self) -> list[float]:
+        """How far these differ is the model's own noise."""
+        posts, repeats = self.run.posts, range(self.run.experiment.repeats if self.scores else 0)
+        return [
+            sum(post.records[n].predicted == post.item.gold for post in posts) / len(posts) for n in repeats
+        ]
+
+    @cached_property
+    def problems(self) -> list[tuple[str, str, int]]:
+        """The status, the reply or error, and how often it came, for replies with no label. Commonest first."""
+        found = Counter(
+            (record.status, record.reply.error or record.reply.text.strip())
+            for record in self.run.latest.values()
+            if record.status != "ok"
+        )
+        return [(status, text, count) for (status, text), count in found.most_common()]
+
+    def as_json(self) -> dict[str, Any]:
+        run, model = self.run, self.run.experiment.model
+        result: dict[str, Any] = {
+            "run": run.name,
+            "status": self.status,
+            "counts": self.counts,
+            "metrics": self.metrics,
+            "format": FORMAT,
+            "experiment": run.experiment.name,
+            "repeats": run.experiment.repeats,
+            "limited": run.limited,
+            "model": model and model.name,
+            "served": run.served(),
+            "notes": notes_on(run),
+            "usage": asdict(self.spending),
+        }
+        if scores := self.scores:
+            result |= {
+                "intervals": scores.intervals,
+                "undefined": sorted(scores.undefined),
+                "majority": {"label": scores.majority_label, "accuracy": scores.majority_accuracy},
+                "labels": {label: asdict(counts) for label, counts in scores.counts.items()},
+                "confusion": {
+                    "rows": scores.labels,
+                    "columns": [*scores.labels, *NO_LABEL],
+                    "counts": np.asarray(scores.confusion).tolist(),
+                },
+                "unstable": [post.item.id for post in self.unstable],
+                "slices": [
+                    {"column": s.column, "value": s.value, "items": s.posts, "metrics": s.scores.metrics}
+                    for s in self.slices
+                ],
+            }
+        return result | (self.shares.as_json() if self.shares else {})
+
+
+def summarise(run: Run) -> Summary:
+    scores, slices, shares = None, [], None
+    if run.complete and run.labelled:
+        answers = answers_of(run.posts, run.experiment.labels)
+        scores = score(answers)
+        slices = [
+            Slice(column, value, len(rows), score(answers.take(np.array(rows))))
+            for (column, value), rows in slice_rows(run.posts, run.info.dataset.slices).items()
+        ]
+    elif run.complete:
+        shares = count_shares(run, slice_rows(run.posts, run.info.dataset.slices))
+    return Summary(run, spending(run), scores, slices, shares)
+
+
+def notes_on(run: Run) -> list[str]:
+    """What a reader must know before quoting the run's numbers."""
+    notes = []
+    if run.experiment.model and run.experiment.model.provider == BUILTIN:
+        notes.append("builtin is a word-overlap baseline and no LLM: its scores say nothing about any LLM.")
+    if run.limited:
+        notes.append(
+            f"{run.name} covers {len(run.items):,} of the {run.info.dataset.posts:,} posts in its file."
+        )
+    return notes
+
+
+def answers_of(posts: Sequence[Post], labels: Sequence[str]) -> Answers:
+    code = {label: index for index, label in enumerate(labels)}
+    no_label = {status: len(labels) + index for index, status in enumerate(NO_LABEL)}
+    records = [record for post in posts for record in post.records]
+    predicted = [no_label[r.status] if r.predicted is None else code[r.predicted] for r in records]
+    exact = [record.reply.text.strip() == record.predicted for record in records]
+    clusters: dict[str, int] = {}
+    return Answers(
+        labels=tuple(labels),
+        gold=np.array([code[post.item.gold or ""] for post in posts]),
+        predicted=np.array(predicted).reshape(len(posts), -1),
+        exact=np.array(exact).reshape(len(posts), -1),
+        cluster=np.array([clusters.setdefault(post.item.text, len(clusters)) for post in posts]),
+    )
+
+
+def slice_rows(posts: Sequence[Post], columns: Sequence[str]) -> dict[tuple[str, str], list[int]]:
+    """The positions of the posts in each slice, by column and value."""
+    slices = {}
+    for column in columns:
+        rows: defaultdict[str, list[int]] = defaultdict(list)
+        for index, post in enumerate(posts):
+            rows[post.item.row.get(column, "").strip()].append(index)
+        largest = sorted(rows, key=lambda value: (-len(rows[value]), value))[:MAX_SLICE_VALUES]
+        if len(rows) > MAX_SLICE_VALUES:
+            warn(
+                f"The slice column {column} has {len(rows):,} values; the {MAX_SLICE_VALUES} largest are shown."
+            )
+        slices |= {(column, value): rows[value] for value in sorted(largest)}
+    return slices

@@ -1,0 +1,223 @@
+"""The experiment: its fields, their defaults and their limits."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from harness.errors import InputError
+from harness.inputs.dataset import Source
+from harness.inputs.names import check_name
+from harness.inputs.providers import BUILTIN, PRESETS, Preset
+from harness.inputs.yaml_file import KEY_ADVICE
+from harness.scoring import parse
+from harness.scoring.labels import Labels
+from harness.scoring.metrics import metric_names
+from harness.text import excerpt, listing, suggestion
+
+SECRET_FIELD = re.compile(r"(api[_-]?key|key|token|secret|authorization|password)", re.IGNORECASE)
+
+Text = Annotated[str, Field(min_length=1)]
+Names = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+Price = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class DatasetSettings(Section):
+    path: Text
+    text: Text | None = None
+    label: Text | None = None
+    id: Text | None = None
+    sheet: Text | None = None
+    encoding: Text | None = None
+    columns: Names | None = None
+    """Names for the columns of a file that has no header."""
+    slices: Names = ()
+
+    def source(self, folder: Path) -> Source:
+        return Source(folder / self.path, **self.model_dump(exclude={"path"}))
+
+
+class Prices(Section):
+    """Per million tokens."""
+
+    input: Price
+    cached_input: Price | None = None
+    output: Price
+    currency: Text
+
+
+class ModelSettings(Section):
+    provider: Text | None = None
+    name: Text | None = None
+    base_url: Text | None = None
+    api_key_env: Text | None = None
+    params: dict[str, Any] = {}
+    concurrency: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    budget: Annotated[float, Field(gt=0)] | None = None
+    prices: dict[str, Prices] = {}
+    cache_hours: Annotated[float, Field(ge=0)] = 12
+
+    @field_validator("provider")
+    @classmethod
+    def _known_provider(cls, name: str | None) -> str | None:
+        if name is not None and name not in PRESETS:
+            raise ValueError(
+                f"there is no provider {excerpt(name)}.{suggestion(name, PRESETS)} "
+                f"Choose from {listing(PRESETS)}, or give base_url alone for any compatible server."
+            )
+        return name
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if "@" in url or "?" in url or "#" in url:
+            raise ValueError(
+                "a URL with credentials or a query is refused, since it would be stored with the run. "
+                "Put the key in a variable, and the variable's name in model.api_key_env."
+            )
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or " " in url:
+            raise ValueError("it must be an address such as https://api.example.com/v1.")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        # A long unbroken run of letters and digits is a key, not a name.
+        if name and (not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or re.search(r"[^_]{20}", name)):
+            raise ValueError(f"it takes a variable's name, but {KEY_ADVICE}")
+        return name
+
+    @field_validator("params")
+    @classmethod
+    def _sendable(cls, params: dict[str, Any]) -> dict[str, Any]:
+        if any(map(SECRET_FIELD.fullmatch, params)):
+            raise ValueError(KEY_ADVICE)
+        if ours := [name for name in ("model", "messages", "stream") if params.get(name)]:
+            raise ValueError(f"harness sets {listing(ours)} itself: remove it.")
+        return params
+
+    def resolved(self) -> "ModelSettings":
+        """With the preset filled in, which is what a run stores."""
+        preset = PRESETS[self.provider] if self.provider else Preset()
+        base_url, name = self.base_url or preset.base_url, self.name or preset.model
+        if self.provider == BUILTIN:
+            return ModelSettings(provider=BUILTIN, name=preset.model)
+        if base_url is None:
+            raise InputError(f"model needs a provider ({listing(PRESETS)}) or a base_url.")
+        if name is None:
+            raise InputError("model.name is missing. Name the model there, or with --model.")
+        # A preset's key is for the preset's host alone.
+        same_host = urlsplit(base_url)[:2] == urlsplit(preset.base_url or "")[:2]
+        params = {key: value for key, value in (preset.params | self.params).items() if value is not None}
+        variable = self.api_key_env or (preset.key_variable if same_host else None)
+        return self.model_copy(
+            update={"name": name, "base_url": base_url, "api_key_env": variable, "params": params}
+        )
+
+    @property
+    def price(self) -> Prices | None:
+        return self.prices.get(self.name or "")
+
+
+class ParseSettings(Section):
+    """At most one is set. With none, parsing is lenient."""
+
+    exact: bool = False
+    regex: Text | None = None
+    json_field: Text | None = Field(None, alias="json")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_word(cls, value: object) -> object:
+        if isinstance(value, str) and value not in ("lenient", "exact"):
+            raise ValueError("it must be lenient, exact, {regex: PATTERN} or {json: FIELD}.")
+        return {"exact": value == "exact"} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_valid_mode(self) -> Self:
+        if sum(map(bool, (self.exact, self.regex, self.json_field))) > 1:
+            raise ValueError("choose one of exact, regex and json.")
+        try:
+            re.compile(self.regex or "")
+        except re.error as error:
+            raise ValueError(f"the regex is not valid: {error}.") from None
+        return self
+
+    def __str__(self) -> str:
+        if self.regex or self.json_field:
+            return f"regex {self.regex}" if self.regex else f"json {self.json_field}"
+        return "exact" if self.exact else "lenient"
+
+
+class Gate(Section):
+    alpha: Annotated[float, Field(ge=0.001, le=0.5)] | None = None
+    """By default 0.05 in `compare`, and 0.01 in `check`, which runs every night."""
+    metrics: Annotated[Names, Field(min_length=1)] | None = None
+    """By default accuracy, macro-F1 and each label's recall."""
+    tolerance: Annotated[float, Field(ge=0, lt=1)] = 0
+    """A drop too small to matter."""
+    floors: dict[str, float] = {}
+
+
+class Experiment(Section):
+    name: Annotated[str, AfterValidator(check_name)]
+    prompt: Text | None = None
+    system: Text | None = None
+    dataset: DatasetSettings | None = None
+    labels: Annotated[tuple[Text, ...], Field(min_length=1)]
+    aliases: dict[str, Text] = {}
+    model: ModelSettings | None = None
+    parse: ParseSettings = Field(default_factory=ParseSettings)
+    repeats: Annotated[int, Field(ge=1, le=100)] = 1
+    language: Literal["en", "zh"] = "en"
+    gate: Gate = Field(default_factory=Gate)
+
+    @field_validator("dataset", mode="before")
+    @classmethod
+    def _from_path(cls, value: object) -> object:
+        return {"path": value} if isinstance(value, str) else value
+
+    def check_gate(self) -> None:
+        known = metric_names(self.labels)
+        for name in (*(self.gate.metrics or ()), *self.gate.floors):
+            if name not in known:
+                raise InputError(f"gate: there is no metric {excerpt(name)}.{suggestion(name, known)}")
+        for name, floor in self.gate.floors.items():
+            if floor > 1 and not name.startswith("support/"):
+                raise InputError(
+                    f"gate.floors: {name} runs from 0 to 1, so write {floor / 100:g}, not {floor:g}."
+                )
+
+    @cached_property
+    def label_set(self) -> Labels:
+        return Labels(self.labels, self.aliases)
+
+    def parser(self) -> parse.Parser:
+        if self.parse.regex:
+            return parse.by_regex(self.label_set, self.parse.regex)
+        if self.parse.json_field:
+            return parse.by_json_field(self.label_set, self.parse.json_field)
+        return (
+            parse.exact(self.label_set, self.aliases) if self.parse.exact else parse.lenient(self.label_set)
+        )

@@ -1,0 +1,145 @@
+"""Reading an experiment file, with the command line's overrides."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+
+from harness.errors import InputError
+from harness.inputs.experiment import SECRET_FIELD, Experiment, Section
+from harness.inputs.text_file import read_text
+from harness.inputs.yaml_file import KEY_ADVICE, Document, Place, Plain, read_yaml, typed
+from harness.text import excerpt, listing, suggestion
+
+S = TypeVar("S", bound=Section)
+
+_EXPECTED = {
+    "missing": "it is missing.",
+    "string_type": "it must be one piece of text.",
+    "string_too_short": "it is empty.",
+    "too_short": "it is empty.",
+    "tuple_type": "it must be a list, such as [a, b].",
+    "dict_type": "it must hold `key: value` pairs.",
+    "model_type": "it must hold `key: value` pairs.",
+}
+
+
+def load_experiment(
+    path: Path,
+    *,
+    prompt: Path | None = None,
+    provider: str | None = None,
+    model: str | None = None,
+    settings: Iterable[str] = (),
+) -> Experiment:
+    """`settings` are `KEY=VALUE` texts. `prompt` is relative to the working folder, as typed in a shell."""
+    document = read_yaml(read_text(path), str(path))
+    if not isinstance(document.value, dict):
+        raise InputError(f"{path} is not an experiment: it needs keys such as prompt, dataset and labels.")
+    values = {"name": path.stem} | _without_blanks(document.value)
+    if isinstance(values.get("dataset"), str):
+        values["dataset"] = {"path": values["dataset"]}
+    if prompt is not None:
+        values["prompt"] = relative_path(prompt, path.parent)
+    if provider is not None:
+        _switch_provider(values, provider)
+    if model is not None:
+        _assign(values, ["model", "name"], model)
+    experiment = override(Experiment, values, settings, document)
+    try:
+        if len(experiment.label_set.names) < 2:
+            raise InputError("labels needs at least two labels, separated by ASCII commas.")
+        experiment.check_gate()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return experiment
+
+
+def override(kind: type[S], values: dict[str, Any], settings: Iterable[str], document: Document) -> S:
+    """The values, with `KEY=VALUE` settings laid over them, validated."""
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals or not key:
+            raise InputError("--set takes KEY=VALUE, such as --set model.params.temperature=0.7")
+        value = read_yaml(text, "--set").value
+        place = _key_parts(key.strip())
+        _assign(values, place, Plain("") if value is None else value)
+        document.lines = {at: line for at, line in document.lines.items() if list(at[: len(place)]) != place}
+    values = _without_blanks(values)
+    if isinstance(values.get("model"), dict) and "params" in values["model"]:
+        values["model"]["params"] = typed(values["model"]["params"])
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems = (_problem(kind, found, document) for found in error.errors())
+        raise InputError("\n".join(list(dict.fromkeys(problems))[:20])) from None
+    except InputError as error:
+        raise InputError(f"{document.name}: {error}") from None
+
+
+def relative_path(path: Path, start: Path) -> str:
+    """Runs store relative paths, so that they say nothing of the machine and still hold after a move."""
+    try:
+        return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
+    except ValueError:  # another drive, on Windows
+        return path.resolve().as_posix()
+
+
+def _key_parts(key: str) -> list[str]:
+    """Names of models and labels may hold dots themselves."""
+    if key.startswith("model.prices."):
+        name, _, last = key.removeprefix("model.prices.").rpartition(".")
+        if last in ("input", "cached_input", "output", "currency"):
+            return ["model", "prices", name, last]
+    return key.split(".", 2 if key.startswith(("gate.floors.", "model.prices.")) else -1)
+
+
+def _assign(values: dict[str, Any], place: list[str], value: Any) -> None:
+    for key in place[:-1]:
+        if not isinstance(values.get(key), dict):
+            values[key] = {}
+        values = values[key]
+    values[place[-1]] = value
+
+
+def _switch_provider(values: dict[str, Any], provider: str) -> None:
+    """The file's address, key and parameters were meant for the file's provider."""
+    model = values.get("model")
+    if isinstance(model, dict) and model.get("provider") != provider:
+        for key in ("base_url", "api_key_env", "name", "params"):
+            model.pop(key, None)
+    _assign(values, ["model", "provider"], provider)
+
+
+def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
+    """A key with no value, or null, takes its default. Among aliases and parameters, null means itself."""
+    return {
+        key: _without_blanks(value) if isinstance(value, dict) and key not in ("aliases", "params") else value
+        for key, value in values.items()
+        if not (isinstance(value, Plain) and value in ("", "~", "null"))
+    }
+
+
+def _problem(kind: type[Section], found: Mapping[str, Any], document: Document) -> str:
+    """One of pydantic's findings in our words. It never quotes the value, which might be a secret."""
+    place: Place = found["loc"]
+    if found["type"] == "extra_forbidden":
+        key, known = str(place[-1]), _keys_at(kind, place[:-1])
+        advice = suggestion(key, known) or f" The keys here are {listing(known, 20)}."
+        problem = KEY_ADVICE if SECRET_FIELD.fullmatch(key) else f"there is no such key.{advice}"
+    elif found["type"] == "value_error":
+        problem = str(found["ctx"]["error"])
+    else:
+        problem = _EXPECTED.get(found["type"], found["msg"].replace("Input should", "it should") + ".")
+    line = f", line {document.lines[place]}" if place in document.lines else ""
+    return f"{document.name}{line}: {'.'.join(excerpt(str(part)) for part in place)}: {problem}"
+
+
+def _keys_at(kind: type[Section], place: Place) -> list[str]:
+    for key in place:
+        if field := kind.model_fields.get(str(key)):
+            options = (field.annotation, *get_args(field.annotation))
+            kind = next((k for k in options if isinstance(k, type) and issubclass(k, Section)), kind)
+    return [field.alias or name for name, field in kind.model_fields.items()]

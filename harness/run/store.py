@@ -1,0 +1,175 @@
+"""The runs folder: naming runs, finding them, and pinning baselines."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, warn
+from harness.inputs.dataset import Item
+from harness.inputs.names import check_name
+from harness.run import folder as files
+from harness.run.types import Record, Run, RunInfo
+from harness.text import excerpt, listing, suggestion
+
+BASELINES, COMPARISONS = "baselines", "comparisons"
+_RESERVED = ("latest", "previous", "baseline", BASELINES, COMPARISONS)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a look at run.json tells, without reading the run."""
+
+    folder: Path
+    experiment: str
+    created: datetime
+    info: dict[str, Any]
+
+
+class Store:
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = Path(folder or os.environ.get("HARNESS_RUNS_DIR") or "runs")
+
+    def cache_file(self) -> Path:
+        return files.keep_out_of_git(self.folder / ".cache") / "replies.sqlite"
+
+    def comparison_file(self, a: Run, b: Run) -> Path:
+        names = (f"baseline-{run.name}" if is_baseline(run) else run.name for run in (a, b))
+        stem = "--".join(
+            check_name(name.encode()[-110:].decode(errors="ignore").lstrip(". ")) for name in names
+        )
+        return files.keep_out_of_git(self.folder / COMPARISONS) / f"{stem}.html"
+
+    def check_free(self, name: str | None) -> None:
+        if name is None:
+            return
+        if check_name(name).lower() in _RESERVED:
+            raise InputError(
+                f"A run can't be called {name}, which has a meaning of its own. Choose another name."
+            )
+        if (self.folder / name).exists():
+            raise InputError(
+                f"The run {name} already exists in {self.folder}, and a run is never overwritten. "
+                f"Choose another --name, or finish that one with: harness resume {name}"
+            )
+
+    def create(
+        self,
+        info: RunInfo,
+        items: list[Item],
+        records: Iterable[Record] = (),
+        copies: Mapping[str, Path] = {},
+    ) -> Run:
+        """Stores a new run. One with no name yet is named after its experiment and the time."""
+        records = list(records)
+        stem = f"{info.experiment.name[:40]}-{info.created.astimezone():%Y%m%d-%H%M%S}"
+        names = iter([info.run]) if info.run else (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+        with files.draft_folder(self.folder) as draft:
+            files.write_run(files.keep_out_of_git(draft), info, items, records)
+            for name, source in copies.items():
+                shutil.copyfile(source, draft / name)
+            for name in names:
+                named = info.model_copy(update={"run": name})
+                files.write_info(draft, named)
+                try:
+                    return Run(draft.rename(self.folder / name), named, items, records)
+                except OSError:  # another process may have taken the name a moment ago
+                    if not (self.folder / name).exists():
+                        raise
+        raise InputError(f"The run {info.run} already exists in {self.folder}. Choose another --name.")
+
+    def entries(self, experiment: str | None = None, *, strict: bool = False) -> list[Entry]:
+        """Oldest first. A run that can't be read gives a warning, or an error if strict."""
+        entries = []
+        for folder in _run_folders(self.folder):
+            try:
+                entries.append(_entry(folder))
+            except InputError as error:
+                if strict:
+                    raise
+                warn(str(error))
+        chosen = (entry for entry in entries if experiment in (None, entry.experiment))
+        return sorted(chosen, key=lambda entry: (entry.created, entry.folder.name))
+
+    def open(self, reference: str | Path, experiment: str | None = None) -> Run:
+        return files.read_run(self.find(reference, experiment))
+
+    def find(self, reference: str | Path, experiment: str | None = None) -> Path:
+        """A name, a unique prefix, a folder, latest, previous or baseline."""
+        if reference == "baseline":
+            return self._baseline(experiment)
+        if reference in ("latest", "previous"):
+            return self._recent(str(reference), experiment)
+        for folder in (self.folder / reference, Path(reference)):
+            if (folder / files.INFO).is_file():
+                return folder
+        names = sorted(folder.name for folder in _run_folders(self.folder))
+        matches = [name for name in names if reference and name.startswith(str(reference))]
+        if len(matches) > 1:
+            raise InputError(
+                f"{reference} could mean several runs: {listing(matches)}. Type more of the name."
+            )
+        if not matches:
+            advice = suggestion(str(reference), names) or " `harness history` lists the runs."
+            raise InputError(f"There is no run {excerpt(str(reference), 200)} in {self.folder}.{advice}")
+        return self.folder / matches[0]
+
+    def pin(self, run: Run) -> Path:
+        """Makes the run its experiment's baseline, in a folder that git does not ignore."""
+        target = self.folder / BASELINES / run.experiment.name
+        with files.draft_folder(target.parent) as draft, files.draft_folder(target.parent) as retired:
+            files.write_run(
+                draft, run.info, run.items, (record for post in run.posts for record in post.records)
+            )
+            if target.exists():
+                target.rename(retired / "baseline")
+            return draft.rename(target)
+
+    def _recent(self, which: str, experiment: str | None) -> Path:
+        # Passing over an unreadable run could silently pick the wrong one.
+        entries = self.entries(experiment, strict=True)
+        _require_one_experiment(which, {entry.experiment for entry in entries})
+        back = 1 if which == "latest" else 2
+        if len(entries) < back:
+            of = f" of {experiment}" if experiment else ""
+            raise InputError(f"There is no {which} run{of} in {self.folder}. Make one with `harness run`.")
+        return entries[-back].folder
+
+    def _baseline(self, experiment: str | None) -> Path:
+        found = [
+            folder for folder in _run_folders(self.folder / BASELINES) if experiment in (None, folder.name)
+        ]
+        _require_one_experiment("baseline", {folder.name for folder in found})
+        if not found:
+            of = f" for {experiment}" if experiment else ""
+            raise InputError(
+                f"There is no baseline{of} in {self.folder / BASELINES}. Make a fresh run, then pin it "
+                "with: harness accept RUN"
+            )
+        return found[0]
+
+
+def is_baseline(run: Run) -> bool:
+    return run.folder.resolve().parent.name == BASELINES
+
+
+def _run_folders(parent: Path) -> list[Path]:
+    return [path.parent for path in parent.glob(f"*/{files.INFO}") if not path.parent.name.startswith(".")]
+
+
+def _entry(folder: Path) -> Entry:
+    info = files.read_json(folder / files.INFO)
+    try:
+        return Entry(folder, info["experiment"]["name"], datetime.fromisoformat(info["created"]), info)
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{folder / files.INFO} does not describe a run. Move that folder away.") from None
+
+
+def _require_one_experiment(word: str, experiments: set[str]) -> None:
+    if len(experiments) > 1:
+        names = listing(sorted(experiments))
+        raise InputError(f"`{word}` could mean several experiments: {names}. Choose one with --experiment.")
