@@ -18,7 +18,8 @@ TEXT_COLUMNS = ("微博原文", "微博正文", "text")
 LABEL_COLUMNS = ("需求层次", "label")
 
 _LINE_END = re.compile(r"(?<!\r)\r+\n")
-_EXCEL_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#N/A"})
+# What is left of a post that began with = or - once a spreadsheet took it for a formula.
+_FORMULA_RESULTS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#N/A", "0"})
 
 
 @dataclass(frozen=True)
@@ -200,8 +201,8 @@ def _texts(table: Table, column: int, findings: Findings) -> dict[int, str]:
             posts[position] = text
             if len(text) > MAX_POST:
                 findings.error(f"the post is over the limit of {MAX_POST:,} characters. Shorten it.", number)
-            elif text in _EXCEL_ERRORS:
-                findings.warning("the post is an Excel error such as #NAME?. Restore its text.", number)
+            elif text in _FORMULA_RESULTS:
+                findings.warning(f"{text} looks like the result of a formula. Restore the post.", number)
     if empty:
         findings.warning(f"{plural(len(empty), 'row')} with no text skipped.", *empty)
     return posts

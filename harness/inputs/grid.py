@@ -19,7 +19,7 @@ HEADER_WITHIN = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Wanted = Sequence[Sequence[str]]
-"""The columns that a caller looks for, each as the names that it may have."""
+"""The columns that a caller looks for, each as the names that it may have. The posts' comes first."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Grid:
     hidden: bool = False
     header: Sequence[str] | None = None
     """Where the format itself names the columns."""
+    merged: Sequence[tuple[int, int, int]] = ()
+    """Cells that span rows: the indices of the column, the first row and the last."""
 
 
 def filled(row: Sequence[str]) -> bool:

@@ -9,6 +9,7 @@ from harness.inputs.keys import digest, is_key, split_key
 from harness.text import excerpt
 
 _EXPONENT = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+")
+_AS_FLOAT = re.compile(r"(\d+)\.0")  # As pandas writes a column of numbers that has a gap.
 _ROUNDED = re.compile(r"\d{15}0+")
 _FIX = "Import the original with this column as text, or leave dataset.id out."
 
@@ -43,6 +44,7 @@ def unique_ids(
     cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings
 ) -> list[str]:
     """The user's ids, with #2, #3 and so on after those of repeated posts."""
+    cells = [whole[1] if (whole := _AS_FLOAT.fullmatch(cell)) else cell for cell in cells]
     _check_ids(cells, texts, numbers, findings)
     taken = set(cells)
     seen: Counter[str] = Counter()

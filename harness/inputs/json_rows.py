@@ -9,8 +9,9 @@ from harness.inputs.findings import MOST_SHOWN, Findings
 from harness.inputs.grid import Grid, cell_text, check_size
 from harness.text import excerpt
 
-# Stricter than a bracket, since the title of a CSV file may begin with one.
-_START = re.compile(r'\s*(\[\s*[\[\]{"]|\{\s*["\'}])')
+# Stricter than a bracket, since the title of a CSV file may begin with one. A comment or a code fence
+# in front is no JSON, but it is as JSON that the user should hear of it.
+_START = re.compile(r"""(?:\s*+(?:```|//|#).*+)*+\s*+(?:\[\s*[\[\]{"]|\{\s*["'}])""")
 _VALUE = re.compile(r"[^\s,\ufeff]")
 
 
@@ -50,7 +51,7 @@ def _parse(text: str, findings: Findings) -> tuple[list[Any], list[int]]:
         except (ValueError, RecursionError) as error:
             findings.error(_describe(error, line))
             end = text.find("\n{", start)
-            if end < 0 or text[start] == "[":
+            if end < 0 or text[start] != "{":
                 break
         else:
             values.append(value)

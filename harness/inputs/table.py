@@ -66,6 +66,7 @@ def read_table(
     for number, row in zip(grid.numbers, grid.rows[: max(start - 1, 0)], strict=False):
         if sum(map(bool, row)) >= max(sum(map(bool, header)) - 1, min(2, len(header))):
             findings.warning("not read, being above the header. If this is data, move the header up.", number)
+    _fill_merged(grid, header, start, wanted)
     return _rectangle(findings.path, header, grid.rows[start:], grid.numbers[start:])
 
 
@@ -118,6 +119,15 @@ def _choose_sheet(
             "Choose one with dataset.sheet or --sheet."
         )
     return max(best, key=lambda grid: len(grid.rows))
+
+
+def _fill_merged(grid: Grid, header: Sequence[str], start: int, wanted: Wanted) -> None:
+    """A label merged down over several posts is each one's label. A merged post is still one post."""
+    posts = [column for column, name in enumerate(header) if count_wanted([name], wanted[:1])]
+    for column, first, last in grid.merged:
+        if start <= first < len(grid.rows) and 0 <= column < len(grid.rows[first]) and column not in posts:
+            for row in filter(None, grid.rows[first + 1 : last + 1]):
+                row[column] = row[column] or grid.rows[first][column]
 
 
 def _rectangle(path: Path, header: Sequence[str], rows: list[list[str]], numbers: list[int]) -> Table:

@@ -1,8 +1,17 @@
 """Excel workbooks."""
 
 import io
+import zlib
+from collections.abc import Sequence
 
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from harness.inputs.findings import Findings
 from harness.inputs.grid import Grid, cell_text, check_size
@@ -15,20 +24,48 @@ def looks_like_workbook(data: bytes) -> bool:
 
 
 def read_workbook(data: bytes, findings: Findings) -> list[Grid]:
-    grids = []
+    from zipfile import BadZipFile
+
+    from harness.inputs.workbook_size import check_xlsx
+
     try:
+        if data.startswith(_ZIP):
+            check_xlsx(data, findings)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            for about in book.sheets_metadata:
-                if about.typ != SheetTypeEnum.WorkSheet:
-                    continue
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-                check_size(findings, sheet.height - 1, sheet.width)
-                rows = [[cell_text(cell) for cell in row] for row in sheet.to_python()]
-                first = (sheet.start or (0, 0))[0] + 1
-                hidden = about.visible != SheetVisibleEnum.Visible
-                grids.append(Grid(rows, list(range(first, first + len(rows))), about.name, hidden))
-    except PasswordError:
-        raise findings.fatal("the workbook has a password. Save a copy without one.") from None
-    except CalamineError as error:
-        raise findings.fatal(f"this is no workbook, or a damaged one ({error}).") from None
-    return grids
+            return [
+                _grid(
+                    book.get_sheet_by_name(about.name, load_merged_cells=True),
+                    about.visible != SheetVisibleEnum.Visible,
+                    findings,
+                )
+                for about in book.sheets_metadata
+                if about.typ == SheetTypeEnum.WorkSheet
+            ]
+    except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise findings.fatal(
+            f"the workbook is damaged or has a password ({error}). "
+            "Open it in Excel and save a copy as .xlsx, with no password."
+        ) from None
+
+
+def _grid(sheet: CalamineSheet, hidden: bool, findings: Findings) -> Grid:
+    if sheet.start is None:
+        return Grid([], [], sheet.name, hidden)
+    left = sheet.start[1]  # The rows begin at the top of the sheet, but at the first column in use.
+    check_size(findings, sheet.height - 1, sheet.width)
+    rows = [_row(cells) for cells in sheet.iter_rows(preserve_errors=True)]
+    merged = [
+        (column - left, first, last)
+        for (first, column), (last, _) in sheet.merged_cell_ranges
+        if last > first
+    ]
+    return Grid(rows, list(range(1, len(rows) + 1)), sheet.name, hidden, merged=merged)
+
+
+def _row(cells: Sequence[object]) -> list[str]:
+    if cells.count("") == len(cells):
+        return []
+    return [
+        cell if isinstance(cell, str) else cell.value if isinstance(cell, CellError) else cell_text(cell)
+        for cell in cells
+    ]
