@@ -1,0 +1,117 @@
+"""One attempt at one request, through the openai SDK, with nothing sent or logged that we did not choose."""
+
+import asyncio
+import ipaddress
+import logging
+import threading
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import aiohttp
+import httpx2
+import openai
+import orjson
+
+from harness.model import failures
+from harness.model.endpoint import Endpoint
+from harness.model.failures import Attempt
+from harness.model.redaction import Redactor, well_formed
+from harness.model.types import Request
+
+
+class _Sdk(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """The SDK's own send OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS to any host."""
+        return {
+            "Content-Type": "application/json",
+            "Accept": "application/json",
+            "User-Agent": self.user_agent,
+        }
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, sdk: openai.AsyncOpenAI) -> None:
+        self._endpoint, self._sdk = endpoint, sdk
+        self._redactor = Redactor(endpoint.api_key if endpoint.key_variable else None)
+
+    async def send(self, request: Request) -> Attempt:
+        body = self._body(request)
+        started = time.perf_counter()
+        attempt = await self._post(body)
+        reply = replace(attempt.reply, latency=time.perf_counter() - started)
+        return attempt._replace(reply=self._redactor.clean(reply))
+
+    def _body(self, request: Request) -> bytes:
+        turns = [("system", request.system), ("user", request.user)]
+        messages = [{"role": role, "content": well_formed(text)} for role, text in turns if text is not None]
+        body = {"model": self._endpoint.model, "messages": messages, **self._endpoint.params}
+        return orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS)
+
+    async def _post(self, body: bytes) -> Attempt:
+        try:
+            # The SDK's own time-out is per read, so a server that sends blank lines never meets it.
+            async with asyncio.timeout(self._endpoint.deadline):
+                response = await self._sdk.post("chat/completions", cast_to=httpx2.Response, content=body)
+        except openai.APIStatusError as error:
+            response = error.response
+        except TimeoutError:
+            return failures.timed_out(self._endpoint.deadline)
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            return failures.disconnected(error)
+        return failures.classify(response.status_code, response.headers, response.content)
+
+
+@asynccontextmanager
+async def connect(endpoint: Endpoint, connections: int) -> AsyncIterator[Client]:
+    http = openai.DefaultAioHttpClient(
+        follow_redirects=False,
+        limits=httpx2.Limits(max_connections=connections),
+        # A proxy cannot reach this machine's loopback, and would see the key and the posts in the clear.
+        trust_env=not _is_local(urlsplit(endpoint.base_url).hostname or ""),
+        verify=httpx2.create_ssl_context(),
+    )
+    sdk = _Sdk(
+        base_url=endpoint.base_url,
+        api_key=endpoint.api_key,
+        admin_api_key="",
+        max_retries=0,
+        timeout=httpx2.Timeout(None, connect=10),
+        http_client=http,
+    )
+    with _libraries_silenced():
+        async with sdk:
+            yield Client(endpoint, sdk)
+
+
+def _is_local(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+@contextmanager
+def _libraries_silenced() -> Iterator[None]:
+    """Their logs quote the server's headers, where a key may be echoed. Other threads log as before."""
+    ours = threading.get_ident()
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return threading.get_ident() != ours
+
+    names = [
+        name
+        for name in list(logging.root.manager.loggerDict)
+        if name.startswith(("openai", "httpx", "aiohttp"))
+    ]
+    for name in names:
+        logging.getLogger(name).addFilter(is_from_elsewhere)
+    try:
+        yield
+    finally:
+        for name in names:
+            logging.getLogger(name).removeFilter(is_from_elsewhere)

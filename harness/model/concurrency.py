@@ -1,0 +1,79 @@
+"""How many requests to keep in flight. Arithmetic only: no clock, no network.
+
+A server shows its limit in one of two ways.
+
+It refuses. Each refusal takes one off the limit and each answer adds to it, so the refusals settle at the
+share that answers add. At first they add a lot. A real limit is then a wall, where most requests are refused,
+which random faults are not. From the wall on, answers add a little, plus enough to offset the faults
+seen before it.
+
+It queues. Then replies take much longer than one sent alone, and add nothing. When even the fastest of
+several is slow, the limit drops in proportion. That always leaves a short queue, so a bottleneck
+(our own CPU included) never idles.
+"""
+
+import os
+from collections import deque
+
+DEFAULT_CAP = 512
+_SPARE_FILES = 64
+_RAMP = 4
+_WALL, _WALL_WINDOW = 10, 16
+_ANSWERS_TO_DOUBLE = 500
+"""Past the wall, growth quickens with each answer since the last refusal. Here it doubles a round."""
+
+
+def ceiling(cap: int | None) -> int:
+    """Each request holds a socket, and macOS allows a process only 256 open files by default."""
+    most = cap or DEFAULT_CAP
+    open_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    return most if open_files < 0 else max(1, min(most, open_files - _SPARE_FILES))
+
+
+class Limit:
+    def __init__(self, most: int, deadline: float) -> None:
+        self._most = most
+        self._value = 1.0
+        self._answers = self._refusals = self._answers_in_a_row = 0
+        self._was_refused: deque[bool] = deque(maxlen=_WALL_WINDOW)
+        self._fault_odds: float | None = None
+        """Refusals per answer before the wall. None until the wall is met."""
+        self._latencies: deque[float] = deque(maxlen=8)
+        self._latency_alone = 0.0
+        self._harmless_wait = min(1, deadline / 8)
+
+    def __int__(self) -> int:
+        return int(self._value)
+
+    def answered(self, latency: float, in_flight: int) -> None:
+        """`in_flight` is the count when the request was sent, itself included."""
+        self._answers += 1
+        self._answers_in_a_row += 1
+        self._was_refused.append(False)
+        self._latencies.append(latency)
+        # The very first reply may have waited for a connection, or for the model to load.
+        if in_flight == 1 or (self._answers <= 2 and latency < self._latency_alone):
+            self._latency_alone = latency
+        prompt = max(2 * self._latency_alone, self._harmless_wait)
+        if latency <= prompt:
+            self._set(self._value + self._growth())
+        elif (slowness := min(self._latencies) / (2 * prompt)) > 1:
+            self._set(min(self._value, in_flight / slowness))
+
+    def refused(self, in_flight: int) -> None:
+        """`in_flight` is the count now, the refused request included."""
+        self._refusals += 1
+        self._answers_in_a_row = 0
+        self._was_refused.append(True)
+        if self._fault_odds is None and sum(self._was_refused) >= _WALL:
+            self._fault_odds = (self._refusals - _WALL) / (self._answers + _WALL_WINDOW)
+            self._set(min(self._value, in_flight))  # The ramp may be far ahead of what was sent.
+        self._set(self._value - 1)
+
+    def _growth(self) -> float:
+        if self._fault_odds is None:
+            return _RAMP
+        return min(1, self._answers_in_a_row / _ANSWERS_TO_DOUBLE + 1.5 * self._fault_odds)
+
+    def _set(self, value: float) -> None:
+        self._value = max(1, min(self._most, value))

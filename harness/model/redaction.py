@@ -1,0 +1,42 @@
+"""Making a server's words safe to store and show."""
+
+import re
+from dataclasses import replace
+from urllib.parse import quote
+
+from harness.model.types import Reply
+from harness.text import excerpt
+
+_MASK = "[key]"
+_SHORTEST_REAL_KEY = 8
+_LONGEST_ERROR = 400
+
+
+def well_formed(text: str) -> str:
+    """A lone surrogate, such as half an emoji, cannot be encoded: it becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+class Redactor:
+    def __init__(self, key: str | None) -> None:
+        self._in_answers = self._in_errors = None
+        if key and len(key) >= _SHORTEST_REAL_KEY:
+            spellings = (key, quote(key, safe=""), key.replace("/", r"\/"))
+            self._in_answers = self._in_errors = re.compile("|".join(map(re.escape, spellings)))
+        elif key:
+            # A key such as "1" or "none" may be a label, and is part of many words.
+            self._in_errors = re.compile(rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])")
+
+    def clean(self, reply: Reply) -> Reply:
+        return replace(
+            reply,
+            text=_masked(reply.text, self._in_answers),
+            model=reply.model and _masked(reply.model, self._in_answers),
+            fingerprint=reply.fingerprint and _masked(reply.fingerprint, self._in_answers),
+            # Shortened only now: a key cut in two would not be found.
+            error=reply.error and excerpt(_masked(reply.error, self._in_errors), _LONGEST_ERROR),
+        )
+
+
+def _masked(text: str, key: re.Pattern[str] | None) -> str:
+    return well_formed(key.sub(_MASK, text) if key else text)
