@@ -12,8 +12,10 @@ class HarnessError(Exception):
 
     exit_code = 3
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, details: dict[str, object] | None = None) -> None:
         super().__init__(printable(message))
+        self.details = details or {}
+        """What `--json` shows beside the message."""
 
 
 class InputError(HarnessError):

@@ -19,6 +19,7 @@ class PastRun:
     status: str
     model: str | None
     prompt: str | None
+    language: str
     items: int
     limited: bool
     metrics: dict[str, float]
@@ -78,6 +79,7 @@ def _from_summary(entry: Entry, summary: dict[str, Any]) -> PastRun:
         status=summary["status"],
         model=summary["model"],
         prompt=entry.info["experiment"]["prompt"],
+        language=entry.info["experiment"]["language"],
         items=summary["counts"]["items"],
         limited=summary["limited"],
         metrics={name: summary["metrics"][name] for name in headline},

@@ -1,11 +1,9 @@
 """Excel workbooks."""
 
 import io
-import zlib
 from collections.abc import Sequence
 
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
@@ -13,6 +11,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from harness.errors import InputError
 from harness.inputs.findings import Findings
 from harness.inputs.grid import Grid, cell_text, check_size
 
@@ -24,8 +23,6 @@ def looks_like_workbook(data: bytes) -> bool:
 
 
 def read_workbook(data: bytes, findings: Findings) -> list[Grid]:
-    from zipfile import BadZipFile
-
     from harness.inputs.workbook_size import check_xlsx
 
     try:
@@ -41,7 +38,9 @@ def read_workbook(data: bytes, findings: Findings) -> list[Grid]:
                 for about in book.sheets_metadata
                 if about.typ == SheetTypeEnum.WorkSheet
             ]
-    except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # Damage raises errors of many kinds, and calamine's panic is no Exception.
         raise findings.fatal(
             f"the workbook is damaged or has a password ({error}). "
             "Open it in Excel and save a copy as .xlsx, with no password."

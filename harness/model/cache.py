@@ -36,13 +36,13 @@ def request_keys(
 class Cache:
     """A broken cache costs money but never a result, so it gives a warning and the run goes on without it."""
 
-    def __init__(self, path: Path, hours: float) -> None:
+    def __init__(self, path: Path | None, hours: float) -> None:
         self._path, self._seconds = path, hours * 3600
         self._unsaved: list[tuple[bytes, float, float, str, bytes]] = []
         self._saved_at = time.monotonic()
         self._database: sqlite3.Connection | None = None
-        if hours > 0:
-            self._use(lambda database: database.executescript(_SCHEMA), opening=True)
+        if path:
+            self._use(lambda database: database.executescript(_SCHEMA), opening=path)
             self._use(
                 lambda database: database.execute("DELETE FROM replies WHERE expires < ?", [time.time()])
             )
@@ -80,11 +80,11 @@ class Cache:
         rows, self._unsaved, self._saved_at = self._unsaved, [], time.monotonic()
         self._use(lambda database: database.executemany("REPLACE INTO replies VALUES (?, ?, ?, ?, ?)", rows))
 
-    def _use(self, action: Callable[[sqlite3.Connection], object], *, opening: bool = False) -> None:
+    def _use(self, action: Callable[[sqlite3.Connection], object], *, opening: Path | None = None) -> None:
         try:
             if opening:
                 # In a notebook, replies arrive on another thread.
-                self._database = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
+                self._database = sqlite3.connect(opening, timeout=30, check_same_thread=False)
             if self._database:
                 with self._database:
                     action(self._database)

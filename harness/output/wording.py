@@ -13,7 +13,7 @@ Result = Comparison | SampledComparison | Movement
 
 
 def title_of(run: Run) -> str:
-    return f"the baseline ({run.name})" if is_baseline(run) else run.name
+    return f"the baseline ({run.name})" if is_baseline(run.folder) else run.name
 
 
 def model_of(run: Run) -> str:
@@ -131,3 +131,12 @@ def spending_facts(spending: Spending) -> dict[str, str]:
     if spending.latency:
         facts["Latency"] = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in spending.latency.items())
     return facts
+
+
+def difference_cells(comparison: Comparison, name: str, *, adjusted_only: bool = False) -> list[str]:
+    """A, B, the difference, its interval, the p-values, and a word where the metric decided the verdict."""
+    change, result = comparison.metrics[name], comparison.result
+    word = "worse" if name in result.dropped else "better" if name in result.gained else ""
+    p_values = [change.p_adjusted] if adjusted_only else [change.p, change.p_adjusted]
+    figures = [signed(change.delta), "undefined" if change.undefined else signed_interval(change.ci)]
+    return [number(change.a), number(change.b), *figures, *map(p_value, p_values), word]

@@ -16,7 +16,7 @@ from harness.run import folder as files
 from harness.run.types import Record, Run, RunInfo
 from harness.text import excerpt, listing, suggestion
 
-BASELINES, COMPARISONS = "baselines", "comparisons"
+BASELINES, COMPARISONS, CACHE = "baselines", "comparisons", ".cache"
 _RESERVED = ("latest", "previous", "baseline", BASELINES, COMPARISONS)
 
 
@@ -34,11 +34,14 @@ class Store:
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = Path(folder or os.environ.get("HARNESS_RUNS_DIR") or "runs")
 
+    def has_cache(self) -> bool:
+        return (self.folder / CACHE).is_dir()
+
     def cache_file(self) -> Path:
-        return files.keep_out_of_git(self.folder / ".cache") / "replies.sqlite"
+        return files.keep_out_of_git(self.folder / CACHE) / "replies.sqlite"
 
     def comparison_file(self, a: Run, b: Run) -> Path:
-        names = (f"baseline-{run.name}" if is_baseline(run) else run.name for run in (a, b))
+        names = (f"baseline-{run.name}" if is_baseline(run.folder) else run.name for run in (a, b))
         stem = "--".join(
             check_name(name.encode()[-110:].decode(errors="ignore").lstrip(". ")) for name in names
         )
@@ -153,8 +156,8 @@ class Store:
         return found[0]
 
 
-def is_baseline(run: Run) -> bool:
-    return run.folder.resolve().parent.name == BASELINES
+def is_baseline(folder: Path) -> bool:
+    return folder.resolve().parent.name == BASELINES
 
 
 def _run_folders(parent: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
 Interval = tuple[float, float]
 
 
@@ -17,7 +18,7 @@ class Answers:
     """An index into `labels` for each row."""
     predicted: Ints
     """Rows by repeats. With K labels, K is an unparsed reply and K + 1 a refused one."""
-    exact: NDArray[np.bool_]
+    exact: Bools
     """Rows by repeats: whether the reply was exactly a label."""
     cluster: Ints
     """A number for each row, shared by the duplicates of a post."""

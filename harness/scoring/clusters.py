@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -31,6 +31,10 @@ class Groups:
 def replies(run: Answers) -> Ints:
     """A number for each reply, equal where two replies score the same."""
     return 2 * run.predicted + run.exact
+
+
+def with_replies(run: Answers, codes: Ints) -> Answers:
+    return replace(run, predicted=codes // 2, exact=codes % 2 == 1)
 
 
 def group_clusters(runs: Sequence[Answers], *, keep_repeat_order: bool = False) -> Groups:

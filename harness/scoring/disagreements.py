@@ -46,7 +46,7 @@ def compare_on_disagreements(
 
 
 def _lower_end(agreements: int, disagreements: int, gains: int, losses: int, neither: int) -> float:
-    """The bootstrap of a paired comparison, with its imagined loss, in two stages: how often, and which way."""
+    """A paired comparison's bootstrap, with its imagined loss, in two stages: how often, and which way."""
     counts = np.array([agreements, disagreements + 1, gains, losses + 1, neither])
     agree, disagree, gain, loss, rest = np.random.default_rng(SEED).standard_gamma(counts, (DRAWS, 5)).T
     draws = disagree / (agree + disagree) * (gain - loss) / (gain + loss + rest)

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.scoring.answers import Answers, Floats, Ints
 from harness.scoring.clusters import SEED, common_unit, group_clusters, resample
-from harness.scoring.metrics import Margins, by_label, macro, or_zero, pooled
+from harness.scoring.metrics import Margins, averaged, by_label, or_zero, pooled
 
 DRAWS = 3999
 TAIL = 100
@@ -59,7 +59,7 @@ def _families(run: Answers) -> list[_Family]:
     return [
         (pooled, size * rows / max(rows.sum(), 1)),
         # The labels' errors partly cancel in their mean, so the doubt about them adds in quadrature.
-        (macro, size / np.sqrt(max(np.count_nonzero(rows), 1))),
+        (averaged, size / np.sqrt(max(np.count_nonzero(rows), 1))),
         (by_label, np.maximum(size, 1)),
     ]
 

@@ -13,10 +13,10 @@ import numpy as np
 from harness.scoring.answers import Answers, Floats, Ints
 
 _KINDS = ("precision", "recall", "f1")
-_POOLED = (
-    "accuracy",
-    *(f"{average}_{kind}" for average in ("micro", "weighted") for kind in _KINDS),
+_OVERALL = (
+    *("accuracy", "micro_precision", "micro_recall", "micro_f1", "weighted_recall"),
     *("kappa", "mcc", "parsed_rate", "exact_rate"),
+    *("macro_precision", "macro_recall", "macro_f1", "weighted_precision", "weighted_f1"),
 )
 
 
@@ -61,8 +61,7 @@ def margins_of(answers: Answers) -> Floats:
 
 def measured_names(labels: Sequence[str]) -> list[str]:
     """The names of what `measure` gives, in its order."""
-    macros = [f"macro_{kind}" for kind in _KINDS]
-    return [*_POOLED, *macros, *(f"{kind}/{label}" for kind in _KINDS for label in labels)]
+    return [*_OVERALL, *(f"{kind}/{label}" for kind in _KINDS for label in labels)]
 
 
 def metric_names(labels: Sequence[str]) -> list[str]:
@@ -77,7 +76,7 @@ def supports(answers: Answers) -> dict[str, int]:
 def measure(margins: Floats) -> Floats:
     """Every metric but support, along the last axis."""
     m = Margins.of(margins)
-    return np.concatenate([pooled(m), macro(m), by_label(m)], axis=-1)
+    return np.concatenate([pooled(m), averaged(m), by_label(m)], axis=-1)
 
 
 def or_zero(values: Floats) -> Floats:
@@ -88,22 +87,28 @@ def by_label(m: Margins) -> Floats:
     return np.concatenate(_precision_recall_f1(m.hits, m.gold, m.predicted[..., :-2]), axis=-1)
 
 
-def macro(m: Margins) -> Floats:
-    return np.concatenate(_averages(m, np.sign(m.gold)), axis=-1)
+def averaged(m: Margins) -> Floats:
+    def mean(values: Floats, weights: Floats) -> Floats:
+        return _ratio(_sum(values * weights), _sum(weights))
+
+    precision, recall, f1 = np.split(or_zero(by_label(m)), 3, axis=-1)
+    present = np.sign(m.gold)
+    macros = [mean(values, present) for values in (precision, recall, f1)]
+    return np.concatenate([*macros, mean(precision, m.gold), mean(f1, m.gold)], axis=-1)
 
 
 def pooled(m: Margins) -> Floats:
     """The metrics in which every post weighs the same."""
     right, total = _sum(m.hits), _sum(m.gold)
-    predicted = m.predicted[..., :-2]
+    accuracy, predicted = _ratio(right, total), m.predicted[..., :-2]
     chance = _sum(m.gold * predicted)
     beyond_chance = right * total - chance
     gold_spread = _short_of(total**2, _sum(m.gold**2))
     predicted_spread = _short_of(total**2, _sum(m.predicted**2))
     values = [
-        _ratio(right, total),
+        accuracy,
         *_precision_recall_f1(right, total, _sum(predicted * np.sign(m.gold))),
-        *_averages(m, m.gold),
+        accuracy,  # Recall weighted by support comes to the same.
         _ratio(beyond_chance, _short_of(total**2, chance)),
         np.clip(_ratio(beyond_chance, np.sqrt(gold_spread * predicted_spread)), -1, 1),
         _ratio(m.parsed, total),
@@ -116,13 +121,8 @@ def _precision_recall_f1(hits: Floats, gold: Floats, predicted: Floats) -> list[
     return [_ratio(hits, predicted), _ratio(hits, gold), _ratio(2 * hits, gold + predicted)]
 
 
-def _averages(m: Margins, weights: Floats) -> list[Floats]:
-    kinds = _precision_recall_f1(m.hits, m.gold, m.predicted[..., :-2])
-    return [_ratio(_sum(or_zero(values) * weights), _sum(weights)) for values in kinds]
-
-
 def _sum(values: Floats) -> Floats:
-    return np.add.reduce(values, axis=-1, keepdims=True)  # type: ignore[no-any-return]
+    return np.asarray(values.sum(axis=-1, keepdims=True))
 
 
 def _short_of(whole: Floats, part: Floats) -> Floats:

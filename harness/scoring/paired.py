@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.scoring.answers import Answers, Interval
 from harness.scoring.intervals import difference_intervals
 from harness.scoring.metrics import margins_of, measure, measured_names, metric_names, or_zero, supports
-from harness.scoring.permutation import TIE, permutation_test, sign_test
+from harness.scoring.permutation import TIE, changes, permutation_test, sign_test
 from harness.text import excerpt, suggestion
 
 Outcome = Literal["improved", "regressed", "mixed", "no_clear_change"]
@@ -100,20 +100,18 @@ def _differences(a: Answers, b: Answers, gated: Sequence[str]) -> dict[str, Diff
     names = measured_names(a.labels)
     measured = measure(np.stack([margins_of(a), margins_of(b)]))
     first, second = or_zero(measured)
-    delta = np.where(np.abs(second - first) > TIE, second - first, 0.0)
+    delta = changes(a, b)
     low, high = difference_intervals(a, b)
-    tested = [index for index, name in enumerate(names) if name in gated]
-    p, adjusted = permutation_test(a, b, delta, tested)
-    p_adjusted = dict(zip(tested, adjusted.tolist(), strict=True))
-    exact = _exact_p_values(a, b)
+    p, p_adjusted = permutation_test(a, b, gated)
+    p |= _exact_p_values(a, b)
     differences = {
         name: Difference(
             a=float(first[i]),
             b=float(second[i]),
             delta=float(delta[i]),
             ci=(float(min(low[i], delta[i])), float(max(high[i], delta[i]))),
-            p=exact.get(name, float(p[i])),
-            p_adjusted=p_adjusted.get(i),
+            p=p[name],
+            p_adjusted=p_adjusted.get(name),
             undefined=bool(np.isnan(measured[:, i]).any()),
         )
         for i, name in enumerate(names)

@@ -9,6 +9,12 @@ from harness.scoring.answers import Floats, Interval, Ints
 from harness.scoring.clusters import SEED
 from harness.scoring.intervals import DRAWS, TAIL
 
+_LEAN = 0.25
+"""How far each side's prior leans from Jeffreys' against an end of the interval.
+
+Clopper and Pearson's interval leans by a half, and the two sides share that.
+"""
+
 
 @dataclass(frozen=True, slots=True)
 class Share:
@@ -18,7 +24,7 @@ class Share:
 
 
 def corrected_shares(labels: Sequence[str], corpus: Ints, sample: Ints, gold: Ints) -> dict[str, Share]:
-    """Power-tuned prediction-powered inference. `sample` holds distinct positions in `corpus`, drawn at random.
+    """Power-tuned prediction-powered inference. `sample` holds distinct random positions in `corpus`.
 
     The estimate is the sample's share, plus λ times the model's share of the corpus less its share of the
     sample. A prediction is yes or no, so the best λ is the label's rate where the model said yes less its
@@ -48,6 +54,5 @@ def _share(posts: Ints, labelled: Ints, found: Ints) -> Share:
         rate = rng.beta(found + prior, labelled - found + 1 - prior, (DRAWS, 2))
         return np.sort((found + rng.binomial(posts - labelled, rate)).sum(axis=1) / total)
 
-    return Share(
-        estimate, (min(float(draws(0.3)[TAIL - 1]), estimate), max(float(draws(0.7)[-TAIL]), estimate))
-    )
+    low, high = float(draws(0.5 - _LEAN)[TAIL - 1]), float(draws(0.5 + _LEAN)[-TAIL])
+    return Share(estimate, (min(low, estimate), max(high, estimate)))

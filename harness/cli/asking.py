@@ -1,0 +1,164 @@
+"""The commands that make a run."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+from harness.cli.options import FILE
+from harness.cli.reporting import open_in_browser, report
+
+if TYPE_CHECKING:
+    from harness.analysis.summary import Summary
+    from harness.jobs.planning import PlannedRun
+    from harness.output.console import Page
+    from harness.run.store import Store
+
+
+def report_run(summary: "Summary", store: "Store", *, mistakes: int = 0, open_report: bool = False) -> None:
+    from harness.output.next_steps import after_run
+    from harness.output.terminal_run import show_run
+
+    next_command = (
+        () if click.get_current_context().params["as_json"] else after_run(summary.run, store, bool(mistakes))
+    )
+    report(summary.as_json(), lambda page: show_run(page, summary, mistakes=mistakes), *next_command)
+    if open_report:
+        open_in_browser(summary.run.folder / "report.html")
+
+
+def report_dry_run(planned: "PlannedRun", store: "Store") -> None:
+    import sys
+
+    from harness.jobs.running import dry_run
+    from harness.output.terminal_run import show_estimate
+
+    estimate, again = dry_run(planned, store), (word for word in sys.argv[1:] if word != "--dry-run")
+    report(estimate.as_json(), lambda page: show_estimate(page, estimate), *again)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=FILE, default=".")
+@options.as_json
+def init(folder: Path, as_json: bool) -> None:
+    """Write the example experiment, prompts and dataset."""
+    from harness.jobs.example import write_example
+
+    files = write_example(folder)
+
+    def show(page: "Page") -> None:
+        page.line("\n".join(f"Wrote {file}" for file in files))
+
+    report({"files": files}, show, "run", files[0], "--provider", "builtin")
+
+
+@click.command()
+@click.argument("exp", type=FILE)
+@options.asking
+@options.open_report
+@options.common
+def run(
+    exp: Path, dry_run: bool, open_report: bool, runs_dir: Path | None, as_json: bool, **given: Any
+) -> None:
+    """Classify the dataset, score the answers, store the run."""
+    from harness.jobs.planning import RunOptions, plan_scored_run, set_up
+    from harness.jobs.running import start
+    from harness.output.progress import progress_display
+    from harness.run.store import Store
+
+    store = Store(runs_dir)
+    planned = plan_scored_run(set_up(exp, RunOptions(**given)), store)
+    if dry_run:
+        return report_dry_run(planned, store)
+    with progress_display() as progress:
+        summary = start(planned, store, progress)
+    return report_run(summary, store, open_report=open_report)
+
+
+@click.command()
+@click.argument("run")
+@options.settings
+@options.which_experiment
+@options.common
+def resume(
+    run: str, settings: tuple[str, ...], experiment: str | None, runs_dir: Path | None, as_json: bool
+) -> None:
+    """Ask only what a run is missing.
+
+    --set can change model.budget, timeout, concurrency, base_url and api_key_env.
+    """
+    from harness.jobs.resuming import resume_run
+    from harness.output.progress import progress_display
+    from harness.run.store import Store
+
+    store = Store(runs_dir)
+    with progress_display() as progress:
+        summary = resume_run(store.find(run, options.experiment_name(experiment)), store, settings, progress)
+    report_run(summary, store)
+
+
+@click.command()
+@click.argument("run")
+@click.argument("exp", type=FILE)
+@options.name
+@options.which_experiment
+@options.common
+def rescore(
+    run: str, exp: Path, name: str | None, experiment: str | None, runs_dir: Path | None, as_json: bool
+) -> None:
+    """Score stored replies with today's gold labels and parsing.
+
+    It makes a new run, and no request.
+    """
+    from harness.jobs.importing import rescore_run
+    from harness.run.store import Store
+
+    store = Store(runs_dir)
+    old = store.open(run, options.experiment_name(experiment or str(exp)))
+    report_run(rescore_run(old, exp, name, store), store)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option("--predicted", required=True, metavar="COL", help="The column of the predictions.")
+@click.option("--label", metavar="COL", help="The column of the gold labels.")
+@click.option("--gold", type=FILE, help="Join the gold labels from this file.")
+@click.option("--gold-text", metavar="COL", help="That file's column of the posts, if it is not --text.")
+@click.option("--gold-sheet", metavar="SHEET", help="That file's sheet.")
+@click.option("--id", "id_column", metavar="COL", help="The column of the posts' ids, in both files.")
+@click.option("--slice", "slices", multiple=True, metavar="COL", help="Break the scores down by this column.")
+@click.option(
+    "--experiment", type=FILE, metavar="EXP", help="Take the name, labels, aliases and gate from it."
+)
+@options.name
+@options.table
+@options.common
+def score(file: Path, predicted: str, gold: Path | None, runs_dir: Path | None, **given: Any) -> None:
+    """Make a run from predictions made elsewhere."""
+    from harness.inputs.dataset import Source
+    from harness.jobs.importing import score_file
+    from harness.run.store import Store
+
+    store = Store(runs_dir)
+    reading = {
+        "text": given["text"],
+        "sheet": given["sheet"],
+        "encoding": given["encoding"],
+        "id": given["id_column"],
+    }
+    scoring = {"label": given["label"], "slices": given["slices"]}
+    if gold:
+        text = given["gold_text"] or given["text"]
+        sources = (
+            Source(file, **reading),
+            Source(gold, text, id=given["id_column"], sheet=given["gold_sheet"], **scoring),
+        )
+    else:
+        sources = Source(file, **reading, **scoring), None
+    report_run(
+        score_file(sources[0], predicted, sources[1], given["experiment"], given["name"], store), store
+    )
+
+
+COMMANDS = (init, run, resume, rescore, score)

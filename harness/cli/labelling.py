@@ -1,0 +1,107 @@
+"""The commands before and after the experiment: posts to label, and a whole corpus."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+from harness.cli.asking import report_dry_run, report_run
+from harness.cli.options import COUNT, FILE
+from harness.cli.reporting import report
+from harness.text import plural
+
+if TYPE_CHECKING:
+    from harness.output.console import Page
+
+
+@click.command()
+@click.argument("corpus", type=FILE, required=False)
+@click.option("--disagree", nargs=2, metavar="A B", help="Draw from the posts on which two runs disagree.")
+@click.option("-n", "size", type=COUNT, required=True, metavar="N", help="How many posts to draw.")
+@options.output
+@click.option("--experiment", metavar="EXP", help="Offer its labels in a drop-down; or whose runs are meant.")
+@click.option("--exclude", type=FILE, multiple=True, help="Leave out the posts that this file labels.")
+@click.option(
+    "--holdout", type=COUNT, metavar="K", help="Put K of the N in a second sheet, to tune nothing on."
+)
+@click.option("--seed", type=int, default=0, help="Another seed gives another sample.")
+@options.table
+@options.common
+def sample(
+    corpus: Path | None, disagree: tuple[str, str] | None, size: int, output: Path, **given: Any
+) -> None:
+    """Draw random posts into a sheet to label."""
+    from harness.inputs.dataset import Source
+    from harness.jobs.sampling import sample_corpus, sample_disagreements
+    from harness.run.store import Store
+
+    experiment = given["experiment"]
+    if corpus and not disagree:
+        drawn = sample_corpus(
+            Source(corpus, given["text"], sheet=given["sheet"], encoding=given["encoding"]),
+            size,
+            output,
+            experiment_file=Path(experiment) if experiment else None,
+            exclude=given["exclude"],
+            holdout=given["holdout"] or 0,
+            seed=given["seed"],
+        )
+        next_command = ["run", experiment or "EXP", "--set", f"dataset={output.resolve()}"]
+    elif disagree and not (corpus or given["exclude"] or given["holdout"]):
+        a, b = (Store(given["runs_dir"]).open(run, options.experiment_name(experiment)) for run in disagree)
+        drawn = sample_disagreements(a, b, size, output, given["seed"])
+        next_command = ["compare", a.name, b.name, "--gold", output]
+    else:
+        raise click.UsageError(
+            "Give either a CORPUS or --disagree A B. --exclude and --holdout go with a CORPUS."
+        )
+
+    def show(page: "Page") -> None:
+        for path, count in drawn.sheets.items():
+            page.line(f"Wrote {plural(count, 'post')}, drawn from {drawn.pool:,}, to {path}", "bold")
+        page.line("Fill in the label column, and leave the key column as it is.")
+
+    report(drawn.as_json(), show, *next_command)
+
+
+@click.command()
+@click.argument("exp", type=FILE)
+@click.argument("corpus", type=FILE)
+@options.output
+@options.correct_with
+@click.option("--slice", "slices", multiple=True, metavar="COL", help="Default: the experiment's slices.")
+@options.asking
+@options.table
+@options.common
+def predict(
+    exp: Path,
+    corpus: Path,
+    output: Path,
+    correct_with: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Label a whole corpus, and give each label's share.
+
+    The output has every row and column of the corpus, with NAME_predicted and NAME_status added. NAME is
+    --name, or else the experiment's.
+    """
+    from harness.inputs.dataset import Source
+    from harness.jobs.planning import RunOptions, set_up
+    from harness.jobs.predicting import plan_corpus, predict_corpus
+    from harness.output.progress import progress_display
+    from harness.run.store import Store
+
+    store = Store(given.pop("runs_dir"))
+    source = Source(corpus, **{key: given.pop(key) for key in ("text", "sheet", "encoding", "slices")})
+    planned = plan_corpus(set_up(exp, RunOptions(**given)), source, output, correct_with, store)
+    if dry_run:
+        return report_dry_run(planned.run, store)
+    with progress_display() as progress:
+        summary = predict_corpus(planned, store, progress)
+    return report_run(summary, store)
+
+
+COMMANDS = (sample, predict)

@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+FILE = click.Path(path_type=Path)
+COUNT = click.IntRange(min=1)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+common = _together(
+    click.option("--runs-dir", type=FILE, metavar="DIR", help="Default: $HARNESS_RUNS_DIR, or ./runs."),
+    as_json,
+)
+name = click.option("--name", help="The run's name. Default: the experiment's and the time.")
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key, as in model.timeout=30."
+)
+asking = _together(
+    name,
+    click.option("--prompt", type=FILE, help="Use this template instead."),
+    click.option("--provider", help="deepseek, openai, dashscope, ollama, or builtin (no key, no LLM)."),
+    click.option("--model", help="Use this model instead."),
+    settings,
+    click.option("--limit", type=COUNT, metavar="N", help="Ask about a seeded random subset."),
+    click.option("--fresh", is_flag=True, help="Take no reply from the cache."),
+    click.option("--dry-run", is_flag=True, help="Show the first prompt and an estimate; send nothing."),
+)
+table = _together(
+    click.option("--text", metavar="COL", help="The column of the posts."),
+    click.option("--sheet", help="The workbook's sheet."),
+    click.option("--encoding", help="The file's encoding, if it is misjudged."),
+)
+which_experiment = click.option(
+    "--experiment", metavar="EXP", help="Whose runs are meant: an experiment's name or file."
+)
+open_report = click.option("--open", "open_report", is_flag=True, help="Open the HTML report.")
+html = click.option("--html", type=FILE, help="Write the HTML report here.")
+correct_with = click.option(
+    "--correct-with", metavar="RUN", help="Correct the shares with a scored run on a random sample."
+)
+output = click.option(
+    "-o", "--output", type=FILE, required=True, help="The sheet to write: .csv, .tsv or .xlsx."
+)
+
+
+def experiment_name(given: str | None) -> str | None:
+    if given is None or not Path(given).is_file():
+        return given
+    from harness.inputs.experiment_file import load_experiment
+
+    return load_experiment(Path(given)).name

@@ -1,0 +1,56 @@
+"""Putting a result on standard output, as JSON or as a page that ends with the next command."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.text import printable
+
+if TYPE_CHECKING:
+    from harness.output.console import Page
+
+
+def report(data: dict[str, Any], show: "Callable[[Page], None]", *next_command: object) -> None:
+    options = click.get_current_context().params
+    if options["as_json"]:
+        return print_json(data)
+    from harness.output.console import Page
+
+    page = Page()
+    show(page)
+    words = [str(word) for word in next_command]
+    if options.get("runs_dir") and "--runs-dir" not in words:
+        words += ["--runs-dir", str(options["runs_dir"])]
+    page.line("Next: harness " + " ".join(f'"{word}"' if " " in word else word for word in words), "bold")
+    return _write(str(page))
+
+
+def print_json(data: dict[str, Any]) -> None:
+    text = json.dumps(data, ensure_ascii=False, default=_plain)
+    if "utf" not in sys.stdout.encoding.lower() or printable(text) != text:
+        text = json.dumps(data, default=_plain)  # escapes lose nothing on any console
+    _write(text + "\n")
+
+
+def _plain(value: Any) -> str:
+    return str(value) if isinstance(value, Path) else str(value.isoformat())
+
+
+def _write(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # `| head` has seen enough. That must not change the exit code, now or when Python flushes again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def open_in_browser(path: Path) -> None:
+    import webbrowser
+
+    webbrowser.open(path.resolve().as_uri())

@@ -1,0 +1,146 @@
+"""The commands that look at runs and judge them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+from harness.cli.asking import report_dry_run, report_run
+from harness.cli.options import COUNT, FILE
+from harness.cli.reporting import open_in_browser, report
+
+if TYPE_CHECKING:
+    from harness.analysis.nightly import Check
+    from harness.output.console import Page
+    from harness.output.wording import Result
+
+
+def _report_comparison(result: "Result | Check", html: Path, open_report: bool) -> int:
+    from harness.output.next_steps import after_comparison
+    from harness.output.terminal_comparison import show_comparison
+
+    def show(page: "Page") -> None:
+        show_comparison(page, result)
+        page.line(f"Report: {html}")
+
+    report(result.as_json() | {"report": html}, show, *after_comparison(result))
+    if open_report:
+        open_in_browser(html)
+    return 0 if result.passed else 1
+
+
+@click.command()
+@click.argument("run")
+@click.option("--mistakes", type=COUNT, default=20, metavar="N", help="How many to list. Default: 20.")
+@options.correct_with
+@options.which_experiment
+@options.open_report
+@options.common
+def show(run: str, mistakes: int, correct_with: str | None, open_report: bool, **given: Any) -> int:
+    """Show a stored run's scores and mistakes."""
+    from harness.jobs.stored import show_run
+    from harness.run.store import Store
+
+    store = Store(given["runs_dir"])
+    summary = show_run(store.open(run, options.experiment_name(given["experiment"])), correct_with, store)
+    report_run(summary, store, mistakes=mistakes, open_report=open_report)
+    return 0 if summary.run.complete else 3
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--gold", type=FILE, metavar="SHEET", help="Take the gold labels from this sheet.")
+@click.option("--alpha", type=float, help="The false-alarm rate. Default: B's gate.alpha, or 0.05.")
+@click.option("--chart", type=FILE, metavar="PNG", help="Draw the differences too.")
+@options.html
+@options.open_report
+@options.which_experiment
+@options.table
+@options.common
+def compare(
+    a: str, b: str, gold: Path | None, alpha: float | None, runs_dir: Path | None, **given: Any
+) -> int:
+    """Judge run B against run A, metric by metric."""
+    from harness.inputs.dataset import Source
+    from harness.jobs.comparing import compare_runs, save_comparison
+    from harness.run.store import Store
+
+    sheet = Source(gold, given["text"], sheet=given["sheet"], encoding=given["encoding"]) if gold else None
+    experiment = options.experiment_name(given["experiment"])
+    result = compare_runs(a, b, gold=sheet, alpha=alpha, experiment=experiment, runs_dir=runs_dir)
+    html = save_comparison(result, Store(runs_dir), given["html"], given["chart"])
+    return _report_comparison(result, html, given["open_report"])
+
+
+@click.command()
+@click.argument("run")
+@options.which_experiment
+@options.common
+def accept(run: str, experiment: str | None, runs_dir: Path | None, as_json: bool) -> None:
+    """Pin a run as its experiment's baseline."""
+    from harness.jobs.stored import accept_run
+    from harness.output.next_steps import experiment_file
+    from harness.run.store import Store
+
+    store = Store(runs_dir)
+    baseline = accept_run(store.open(run, options.experiment_name(experiment)), store)
+
+    def show(page: "Page") -> None:
+        page.line(f"{baseline.run.name} is now the baseline. Commit {baseline.folder} to git.", "bold")
+        page.notes(baseline.advice)
+
+    report(baseline.as_json(), show, "check", experiment_file(baseline.run, store))
+
+
+@click.command()
+@click.argument("exp", type=FILE)
+@click.option("--baseline", default="baseline", metavar="RUN", help="Default: the one that `accept` pinned.")
+@click.option("--run", metavar="RUN", help="Judge this stored run, and ask nothing.")
+@click.option("--junit", type=FILE, help="Write JUnit XML here.")
+@click.option("--markdown", type=FILE, help="Write a summary for a pull request here.")
+@options.html
+@options.open_report
+@options.asking
+@options.common
+def check(
+    exp: Path, baseline: str, run: str | None, open_report: bool, dry_run: bool, as_json: bool, **given: Any
+) -> int | None:
+    """Judge a fresh run against the baseline: the nightly job."""
+    from harness.jobs.checking import Reports, check_experiment
+    from harness.jobs.planning import RunOptions, plan_scored_run, set_up
+    from harness.output.progress import progress_display
+    from harness.run.store import Store
+
+    store, reports = Store(given.pop("runs_dir")), Reports(*map(given.pop, ("junit", "markdown", "html")))
+    asking = RunOptions(**given | {"fresh": True})
+    if dry_run:
+        return report_dry_run(plan_scored_run(set_up(exp, asking), store), store)
+    with progress_display() as progress:
+        result, html = check_experiment(exp, asking, baseline, run, reports, store, progress)
+    return _report_comparison(result, html, open_report)
+
+
+@click.command()
+@click.option(
+    "--last", type=COUNT, default=30, metavar="N", help="How many to list. Default: 30; --json has all."
+)
+@click.option("--chart", type=FILE, metavar="PNG", help="Draw the trend too.")
+@options.which_experiment
+@options.common
+def history(
+    last: int, chart: Path | None, experiment: str | None, runs_dir: Path | None, as_json: bool
+) -> None:
+    """List the runs with score, cost and latency, and their trend."""
+    from harness.jobs.stored import list_history
+    from harness.output.terminal_history import show_history
+    from harness.run.store import Store
+
+    found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
+    names = [past.run for past in found.runs[-2:]]
+    next_command = [("init",), ("show", *names), ("compare", *names)][len(names)]
+    report(found.as_json(), lambda page: show_history(page, found, last), *next_command)
+
+
+COMMANDS = (show, compare, accept, check, history)

@@ -1,0 +1,58 @@
+"""`harness compare`."""
+
+from pathlib import Path
+
+from harness.analysis.comparison import Movement, compare, match, movement
+from harness.analysis.sampling import compare_with_gold
+from harness.analysis.summary import Summary
+from harness.errors import InputError
+from harness.inputs.dataset import Source, load_dataset
+from harness.inputs.experiment import Gate
+from harness.inputs.experiment_file import override
+from harness.inputs.yaml_file import Document
+from harness.output.html import write_comparison_report
+from harness.output.paths import writable
+from harness.output.wording import Result
+from harness.run.store import Store
+
+
+def compare_runs(
+    a: str | Path | Summary,
+    b: str | Path | Summary,
+    *,
+    gold: str | Path | Source | None = None,
+    alpha: float | None = None,
+    experiment: str | None = None,
+    runs_dir: str | Path | None = None,
+) -> Result:
+    """B against A, under B's gate. A run is named as on the command line, or is what run_experiment gave."""
+    store = Store(runs_dir)
+    first, second = (run.run if isinstance(run, Summary) else store.open(run, experiment) for run in (a, b))
+    runs, gate = match(first, second), second.experiment.gate
+    if alpha is not None:
+        gate = override(Gate, gate.model_dump() | {"alpha": alpha}, (), Document("compare"))
+    if gold is not None:
+        source = gold if isinstance(gold, Source) else Source(Path(gold))
+        return compare_with_gold(
+            runs, load_dataset(source, second.experiment.label_set, disagreements=True), gate
+        )
+    if first.labelled and not second.labelled:
+        raise InputError(
+            f"B gives the gold labels, and {second.name} has none. Swap the runs, or use --gold."
+        )
+    return compare(runs, gate) if second.labelled else movement(runs)
+
+
+def save_comparison(result: Result, store: Store, html: Path | None, chart: Path | None) -> Path:
+    """Writes the report, and returns its path."""
+    if chart:
+        if isinstance(result, Movement):
+            raise InputError(
+                "--chart draws differences in scores, which runs with no gold labels don't have."
+            )
+        from harness.output.charts import draw_differences
+
+        draw_differences(result, writable(chart))
+    report = writable(html) if html else store.comparison_file(result.runs.a, result.runs.b)
+    write_comparison_report(result, report)
+    return report

@@ -1,0 +1,107 @@
+"""`harness score` and `harness rescore`: runs made of answers that exist already."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from harness.analysis.pairing import look_up, same_id_column
+from harness.analysis.summary import Summary
+from harness.errors import InputError, warn
+from harness.inputs.dataset import Dataset, Item, Source, load_corpus, load_dataset
+from harness.inputs.experiment import Experiment, ParseSettings
+from harness.inputs.experiment_file import load_experiment
+from harness.inputs.findings import name_rows
+from harness.jobs.planning import dataset_of, new_info
+from harness.jobs.running import finish
+from harness.model.types import Reply
+from harness.run.store import Store
+from harness.run.types import Record, Run, read_reply
+from harness.text import listing, plural
+
+UNNAMED_EXPERIMENT = "scored"
+
+
+def score_file(
+    file: Source,
+    predicted: str,
+    gold: Source | None,
+    experiment_file: Path | None,
+    name: str | None,
+    store: Store,
+) -> Summary:
+    """Predictions made elsewhere. Their gold labels are in the same file, or in `gold`."""
+    store.check_free(name)
+    declared = load_experiment(experiment_file) if experiment_file else None
+    dataset = load_dataset(gold or file, declared.label_set if declared else None)
+    assert dataset.labels is not None
+    answers = _joined(dataset, file, predicted) if gold else _cells(dataset, predicted)
+    experiment = declared or Experiment(name=UNNAMED_EXPERIMENT, labels=dataset.labels.names)
+    # These predictions came from no prompt or model of ours.
+    unused = dict.fromkeys(("prompt", "system", "dataset", "model"))
+    experiment = experiment.model_copy(update=unused | {"repeats": 1, "parse": ParseSettings()})
+    find = cache(dataset.labels.find)
+    records = []
+    for item, text in zip(dataset.items, answers, strict=True):
+        reply = Reply("answered", text)
+        records.append(Record(item.id, 0, *read_reply(reply, find), reply, "file", ""))
+    return finish(store.create(new_info(name, experiment, dataset, dataset.items), dataset.items, records))
+
+
+def _cells(dataset: Dataset, column: str) -> list[str]:
+    index = dataset.table.column(column)
+    return [dataset.table.rows[position][index].strip() for position in dataset.positions]
+
+
+def _joined(gold: Dataset, file: Source, column: str) -> list[str]:
+    """The prediction for each gold post. One that has none may not just leave the denominator."""
+    corpus = load_corpus(file)
+    cells = _cells(corpus, column)
+    partners = look_up(corpus.items, gold.items, by_id=same_id_column(corpus.id_column, gold.id_column))
+    missing = [gold.table.numbers[at] for index, at in enumerate(gold.positions) if index not in partners]
+    if missing:
+        raise InputError(
+            f"{gold.table.path}, {name_rows(missing)}: {file.path} has no prediction for "
+            f"{plural(len(missing), 'labelled post')}. Posts are joined by their text: restore it, or remove those rows."
+        )
+    if file.id is None:
+        _warn_of_rival_predictions(corpus.items, cells, set(partners.values()))
+    return [cells[partners[index]] for index in range(len(gold.items))]
+
+
+def _warn_of_rival_predictions(items: Sequence[Item], cells: Sequence[str], used: set[int]) -> None:
+    chosen = {items[index].text: cells[index] for index in used}
+    others = (index for index in range(len(items)) if index not in used)
+    if rivals := {items[i].text for i in others if chosen.get(items[i].text, cells[i]) != cells[i]}:
+        warn(
+            f"{plural(len(rivals), 'labelled post')} stand more than once among the predictions, which differ: "
+            f"{listing(sorted(rivals), 3)}. The earliest count; to join by a column of ids, use --id."
+        )
+
+
+def rescore_run(old: Run, path: Path, name: str | None, store: Store) -> Summary:
+    """The old run's prompt, model and replies, under today's dataset, labels, parsing and gate."""
+    store.check_free(name)
+    old.require_complete()
+    asked_with = {key: getattr(old.experiment, key) for key in ("prompt", "system", "model", "repeats")}
+    experiment = load_experiment(path).model_copy(update=asked_with)
+    dataset = dataset_of(experiment, path, set())
+    partners = look_up(
+        old.items, dataset.items, by_id=same_id_column(old.info.dataset.id_column, dataset.id_column)
+    )
+    if not partners:
+        raise InputError(f"The run {old.name} has no reply for any post of {dataset.table.path}.")
+    if unasked := len(dataset.items) - len(partners):
+        warn(
+            f"The run {old.name} has no reply for {plural(unasked, 'post')} of {dataset.table.path}: left out."
+        )
+    parser = cache(experiment.parser())
+    items, records = [dataset.items[index] for index in partners], []
+    for item, position in zip(items, partners.values(), strict=True):
+        for record in old.posts[position].records:
+            status, predicted = read_reply(record.reply, parser)
+            records.append(replace(record, id=item.id, status=status, predicted=predicted, origin="stored"))
+    info = new_info(
+        name, experiment, dataset, items, templates=old.info.templates, git_commit=old.info.git_commit
+    )
+    return finish(store.create(info, items, records))

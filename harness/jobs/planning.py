@@ -1,0 +1,134 @@
+"""Everything that is read and checked before a run's first request."""
+
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from harness.analysis.floors import require_measurable
+from harness.analysis.sampling import random_subset
+from harness.errors import InputError
+from harness.inputs.dataset import Dataset, Item, load_dataset
+from harness.inputs.experiment import Experiment
+from harness.inputs.experiment_file import load_experiment, relative_path
+from harness.inputs.prompt import Prompt, read_templates
+from harness.run.runner import Plan
+from harness.run.store import Store
+from harness.run.types import DatasetFacts, RunInfo, prompt_of
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The command line's options for a run, under the same names."""
+
+    name: str | None = None
+    prompt: str | Path | None = None
+    provider: str | None = None
+    model: str | None = None
+    settings: Iterable[str] = ()
+    """`KEY=VALUE` texts, as for --set."""
+    limit: int | None = None
+    fresh: bool = False
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An experiment that is ready to be asked about some posts."""
+
+    path: Path
+    options: RunOptions
+    experiment: Experiment
+    templates: dict[str, str]
+    prompt: Prompt
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    info: RunInfo
+    items: list[Item]
+    plan: Plan
+
+
+def set_up(path: Path, options: RunOptions) -> Setup:
+    experiment = load_experiment(
+        path,
+        prompt=Path(options.prompt) if options.prompt else None,
+        provider=options.provider,
+        model=options.model,
+        settings=options.settings,
+    )
+    if experiment.prompt is None:
+        raise InputError(f"{path}: prompt is missing. Add a line such as `prompt: prompts/demand.j2`.")
+    if experiment.model is None:
+        raise InputError(f"{path}: model is missing. Add `model: {{provider: deepseek}}`, or use --provider.")
+    try:
+        experiment = experiment.model_copy(update={"model": experiment.model.resolved()})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    templates = templates_of(experiment, path)
+    return Setup(path, options, experiment, templates, prompt_of(experiment, templates))
+
+
+def templates_of(experiment: Experiment, path: Path) -> dict[str, str]:
+    return read_templates(path.parent, [name for name in (experiment.prompt, experiment.system) if name])
+
+
+def dataset_of(experiment: Experiment, path: Path, columns: set[str] | None) -> Dataset:
+    if experiment.dataset is None:
+        raise InputError(f"{path}: dataset is missing. Add a line such as `dataset: datasets/posts.csv`.")
+    return load_dataset(experiment.dataset.source(path.parent), experiment.label_set, keep=columns)
+
+
+def plan_scored_run(setup: Setup, store: Store) -> PlannedRun:
+    dataset = dataset_of(setup.experiment, setup.path, setup.prompt.columns())
+    require_measurable(setup.experiment.gate, dataset.items)
+    setup.prompt.warn_of_examples(dataset.items)
+    return plan_run(setup, dataset, store)
+
+
+def plan_run(setup: Setup, dataset: Dataset, store: Store) -> PlannedRun:
+    options = setup.options
+    store.check_free(options.name)
+    if options.limit is not None and options.limit < 1:
+        raise InputError("The limit must be at least 1.")
+    items = random_subset(dataset.items, options.limit) if options.limit else dataset.items
+    setup.prompt.check_uses_post(items)
+    plan = Plan.make(setup.experiment, setup.prompt, items)
+    info = new_info(
+        options.name,
+        setup.experiment,
+        dataset,
+        items,
+        experiment_file=relative_path(setup.path, store.folder),
+        templates=setup.templates,
+        fresh=options.fresh,
+        git_commit=_git_commit(setup.path.parent),
+    )
+    return PlannedRun(info, items, plan)
+
+
+def new_info(
+    name: str | None, experiment: Experiment, dataset: Dataset, items: list[Item], **more: Any
+) -> RunInfo:
+    facts = DatasetFacts(
+        file=dataset.table.path.name,
+        posts=len(dataset.items),
+        id_column=dataset.id_column,
+        slices=dataset.slices,
+        empty=dataset.empty,
+        unlabelled=dataset.unlabelled,
+    )
+    created = datetime.now(UTC)
+    return RunInfo(
+        run=name or "", created=created, items=len(items), experiment=experiment, dataset=facts, **more
+    )
+
+
+def _git_commit(folder: Path) -> str | None:
+    try:
+        done = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.decode().strip() if done.returncode == 0 else None

@@ -1,0 +1,120 @@
+"""`harness run`: asking the model, then storing what follows from its replies."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from harness.analysis.summary import Summary, summarise
+from harness.errors import InputError, NoResultError, log
+from harness.inputs.providers import BUILTIN, find_key
+from harness.jobs.planning import PlannedRun, RunOptions, plan_scored_run, set_up
+from harness.model.builtin import WordOverlap
+from harness.model.cache import Cache
+from harness.model.endpoint import Endpoint
+from harness.model.types import Model
+from harness.output.run_files import write_derived_files
+from harness.run.estimate import Estimate, estimate_run
+from harness.run.folder import locked, read_run, write_info
+from harness.run.runner import Plan, Progress, ask_missing
+from harness.run.store import Store
+from harness.run.types import Run, RunInfo
+from harness.text import excerpt, plural
+
+
+def run_experiment(
+    path: str | Path, *, runs_dir: str | Path | None = None, progress: Progress | None = None, **options: Any
+) -> Summary:
+    """Classifies, scores and stores. The options are name, prompt, provider, model, settings, limit and fresh.
+
+    Raises InputError before any request, or NoResultError with every reply so far stored.
+    """
+    store = Store(runs_dir)
+    return start(plan_scored_run(set_up(Path(path), RunOptions(**options)), store), store, progress)
+
+
+def dry_run(planned: PlannedRun, store: Store) -> Estimate:
+    cached: set[bytes] = set()
+    if not planned.info.fresh and store.has_cache():
+        with closing(_cache(planned.info, store)) as cache:
+            cached = set(cache.find(planned.plan.askers))
+    return estimate_run(planned.info, planned.plan, cached)
+
+
+def start(
+    planned: PlannedRun, store: Store, progress: Progress | None, copies: Mapping[str, Path] = {}
+) -> Summary:
+    model = connect(planned.info, store.folder)
+    run = store.create(planned.info, planned.items, copies=copies)
+    with locked(run.folder):
+        return complete(run, planned.plan, model, store, progress)
+
+
+def connect(info: RunInfo, runs_folder: Path) -> Model:
+    settings = info.experiment.model
+    assert settings is not None and settings.name is not None
+    if settings.provider == BUILTIN:
+        return WordOverlap(info.experiment.labels)
+    if settings.budget and not settings.price:
+        raise InputError(
+            f"model.budget needs to know what a request costs: add {settings.name} to model.prices."
+        )
+    assert settings.base_url is not None
+    beside_experiment = (runs_folder / (info.experiment_file or "")).resolve().parent
+    return Endpoint(
+        base_url=settings.base_url,
+        api_key=find_key(settings.api_key_env, [beside_experiment, Path.cwd()]),
+        key_variable=settings.api_key_env,
+        model=settings.name,
+        params=settings.params,
+        concurrency=settings.concurrency,
+        timeout=settings.timeout,
+    )
+
+
+def complete(run: Run, plan: Plan, model: Model, store: Store, progress: Progress | None) -> Summary:
+    """Asks for what is missing. The caller holds the run's lock."""
+    log.info("Run %s: %s", run.name, plural(len(run.items), "post"))
+    resume = f"harness resume {run.name}"
+    try:
+        with closing(_cache(run.info, store)) as cache:
+            run = ask_missing(run, plan, model, cache, progress)
+    except KeyboardInterrupt:
+        log.info("Every reply so far is stored. Go on with: %s", resume)
+        raise
+    except NoResultError as error:
+        raise _incomplete(finish(read_run(run.folder)), str(error), resume) from None
+    summary = finish(run)
+    if not run.complete:
+        cause = next(text for status, text, _ in summary.problems if status == "failed")
+        raise _incomplete(summary, f"Some requests failed on every attempt: {excerpt(cause, 300)}", resume)
+    return summary
+
+
+def finish(run: Run) -> Summary:
+    """Writes the derived files. A run counts as finished only once they are all there."""
+    if run.complete:
+        run = replace(run, info=run.info.model_copy(update={"finished": datetime.now(UTC)}))
+    summary = summarise(run)
+    write_derived_files(summary)
+    write_info(run.folder, run.info)
+    return summary
+
+
+def _incomplete(summary: Summary, cause: str, resume: str) -> NoResultError:
+    missing, total = summary.counts["failed"], summary.counts["items"] * summary.run.experiment.repeats
+    advice = "" if resume in cause else f" Ask for the rest with: {resume}"
+    return NoResultError(
+        f"{cause}\nThe run {summary.name} is incomplete, so it has no scores: {total - missing:,} of "
+        f"{total:,} replies are in, and stored.{advice}",
+        summary.as_json(),
+    )
+
+
+def _cache(info: RunInfo, store: Store) -> Cache:
+    settings = info.experiment.model
+    if settings is None or settings.provider == BUILTIN or not settings.cache_hours:
+        return Cache(None, 0)
+    return Cache(store.cache_file(), settings.cache_hours)

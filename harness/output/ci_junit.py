@@ -1,0 +1,51 @@
+"""A check as JUnit XML: a test case for each gated metric and each floor."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from harness.analysis.nightly import Check
+from harness.output import wording
+from harness.text import printable
+
+
+def of_check(check: Check) -> bytes:
+    comparison = check.comparison
+    suite = Element("testsuite", name=printable(comparison.runs.b.experiment.name))
+    verdict = wording.verdict_sentence(comparison)
+    for name in comparison.result.gated:
+        case, change = _case(suite, name), comparison.metrics[name]
+        if name in comparison.result.dropped:
+            message = (
+                f"{name} fell from {wording.number(change.a)} to {wording.number(change.b)} "
+                f"(adjusted p {wording.p_value(change.p_adjusted)})"
+            )
+            SubElement(case, "failure", message=printable(message)).text = printable(
+                f"{verdict}\n{check.cause}"
+            )
+    for floor in comparison.floors:
+        case = _case(suite, f"floor {floor.metric}")
+        if floor.missed:
+            SubElement(case, "failure", message=printable(wording.floor_sentence(floor)))
+    lines = [*check.eased, verdict, check.cause, *comparison.notes]
+    SubElement(suite, "system-out").text = printable("\n".join(lines))
+    return _document(suite)
+
+
+def of_failure(experiment: str, message: str) -> bytes:
+    """An error and not a failure: nothing was measured."""
+    suite = Element("testsuite", name=printable(experiment))
+    SubElement(_case(suite, "check"), "error", message=message.partition("\n")[0]).text = message
+    return _document(suite)
+
+
+def _case(suite: Element, name: str) -> Element:
+    return SubElement(suite, "testcase", classname=f"harness.{suite.attrib['name']}", name=printable(name))
+
+
+def _document(suite: Element) -> bytes:
+    paths = {"tests": "testcase", "failures": "testcase/failure", "errors": "testcase/error"}
+    counts = {name: str(len(suite.findall(path))) for name, path in paths.items()}
+    suite.attrib.update(counts)
+    root = Element("testsuites", counts)
+    root.append(suite)
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))

@@ -1,0 +1,72 @@
+"""A page of terminal text, in which users' text is never markup or a control code."""
+
+import io
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.text import printable
+
+_STYLES = {"worse": "bold red", "better": "bold blue"}
+
+
+class Page:
+    def __init__(self) -> None:
+        # The real console decides on colour and width; the page is written in one piece at the end.
+        real = Console(file=sys.stdout)
+        self._buffer = io.StringIO()
+        self._wrap = real.is_terminal
+        self._box = box.SIMPLE_HEAD if real.encoding.startswith("utf") else box.Box(_ASCII_HEAD, ascii=True)
+        coloured = real.color_system and not real.no_color and not real.legacy_windows
+        self._console = Console(
+            file=self._buffer,
+            width=real.width,
+            color_system="standard" if coloured else None,
+            force_jupyter=False,
+        )
+
+    def line(self, text: str = "", style: str = "") -> None:
+        """In a pipe a line stays whole, for grep. So does a command or a path, for copying."""
+        whole = not self._wrap or text.startswith(("Next:", "Report:"))
+        self._console.print(Text(printable(text), style), soft_wrap=whole)
+
+    def heading(self, text: str) -> None:
+        self.line()
+        self.line(text, "bold")
+
+    def notes(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.line(f"Note: {note}", "yellow")
+
+    def table(
+        self, header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1, tight: bool = False
+    ) -> None:
+        """The first `left` columns hold words, and fold if the terminal is narrow. Numbers never do."""
+        cells = [
+            [Text(printable(" ".join(c.split())), _STYLES.get(c, "")) for c in row] for row in (header, *rows)
+        ]
+        table = Table(
+            box=self._box, show_edge=False, pad_edge=False, padding=(0, 0, 0, not tight), header_style="bold"
+        )
+        for index, column in enumerate(zip(*cells, strict=True)):
+            if index < left:
+                table.add_column(column[0], overflow="fold")
+            else:
+                table.add_column(
+                    column[0], justify="right", width=max(cell_len(c.plain) for c in column), no_wrap=True
+                )
+        for row in cells[1:]:
+            table.add_row(*row)
+        self.line()
+        self._console.print(table)
+
+    def __str__(self) -> str:
+        return "".join(line.rstrip(" ") + "\n" for line in self._buffer.getvalue().split("\n")[:-1])
+
+
+_ASCII_HEAD = "    \n    \n -- \n    \n    \n    \n    \n    \n"

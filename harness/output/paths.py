@@ -1,0 +1,17 @@
+"""Places that the user names for a report or a chart."""
+
+import os
+from pathlib import Path
+
+from harness.errors import InputError
+
+
+def writable(path: Path) -> Path:
+    """The path, with its folder made."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror}.") from None
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"Can't write {path}: it is a folder, or is read-only.")
+    return path

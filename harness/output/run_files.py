@@ -1,0 +1,76 @@
+"""The files in a run's folder that are derived from its items and records."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.analysis.shares import Shares
+from harness.analysis.summary import Summary
+from harness.output.headings import heading
+from harness.output.heatmap import draw_heatmap
+from harness.output.html import write_run_report
+from harness.output.sheet import Cell, write_sheet
+from harness.run.folder import METRICS, write_json
+from harness.run.types import Run
+from harness.scoring.scores import Scores
+
+Rows = Iterator[Sequence[Cell]]
+
+
+def write_derived_files(summary: Summary) -> None:
+    run, folder = summary.run, summary.run.folder
+
+    def sheet(name: str, header: str, rows: Rows) -> None:
+        write_sheet(folder / name, [heading(word, run.experiment.language) for word in header.split()], rows)
+
+    write_json(folder / METRICS, summary.as_json())
+    sheet("predictions.csv", "id text gold predicted status reply repeat", _predictions(run))
+    if summary.scores:
+        sheet("metrics.csv", "metric value ci_low ci_high undefined", _metrics(summary.scores))
+        draw_heatmap(summary, folder / "confusion_matrix.png")
+    if summary.shares:
+        from harness.output.charts import draw_shares
+
+        header = "label count denominator raw corrected ci_low ci_high slice"
+        sheet("shares.csv", header, _shares(summary.shares, run.experiment.language))
+        draw_shares(summary, folder / "shares.png")
+    write_run_report(summary, folder / "report.html")
+
+
+def _predictions(run: Run) -> Rows:
+    for item in run.items:
+        for repeat in range(run.experiment.repeats):
+            record = run.latest.get((item.id, repeat))
+            answer = (
+                (record.predicted, record.status, record.reply.text) if record else (None, "failed", None)
+            )
+            yield item.id, item.text, item.gold, *answer, repeat
+
+
+def _metrics(scores: Scores) -> Rows:
+    for name, value in scores.metrics.items():
+        yield (
+            name,
+            value,
+            *scores.intervals.get(name, (None, None)),
+            "yes" if name in scores.undefined else None,
+        )
+
+
+def _shares(shares: Shares, language: str) -> Rows:
+    parts = {None: shares.whole} | {
+        f"{column}: {value}": part for (column, value), part in shares.slices.items()
+    }
+    for where, part in parts.items():
+        for share in part.labels:
+            yield (
+                share.name,
+                share.count,
+                part.posts,
+                share.raw,
+                share.corrected,
+                *(share.ci or (None, None)),
+                where,
+            )
+        for share in part.no_label:
+            yield heading(share.name, language), share.count, part.posts, share.raw, None, None, None, where
+        if where is None:
+            yield heading("empty", language), shares.empty, *[None] * 6

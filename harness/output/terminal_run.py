@@ -1,0 +1,160 @@
+"""One run in the terminal."""
+
+from harness.analysis.shares import Breakdown, Shares
+from harness.analysis.summary import Summary, notes_on
+from harness.output import wording
+from harness.output.console import Page
+from harness.run.estimate import Estimate
+from harness.scoring.scores import Scores
+from harness.text import excerpt, plural
+
+MOST_LABELS = 30
+_FEW = 5
+_KINDS = ("precision", "recall", "f1")
+
+
+def show_run(page: Page, summary: Summary, *, mistakes: int = 0) -> None:
+    run = summary.run
+    repeats = f" × {run.experiment.repeats} repeats" if run.experiment.repeats > 1 else ""
+    page.line(f"{run.name}: {summary.status}, {plural(len(run.items), 'post')}{repeats}", "bold")
+    page.line(" with ".join(filter(None, (run.experiment.prompt, wording.model_of(run)))))
+    page.notes(notes_on(run))
+    if summary.scores:
+        _scores(page, summary.scores)
+        _findings(page, summary, mistakes)
+    if summary.shares:
+        _shares(page, summary.shares)
+    if not run.complete:
+        page.line(
+            f"No scores: {run.counts['failed']:,} requests have no answer, and the rest are no fair sample."
+        )
+    _problems(page, summary)
+    page.line()
+    page.line(
+        "Status: " + ", ".join(f"{count:,} {name}" for name, count in run.counts.items() if name != "items")
+    )
+    if run.info.dataset.empty + run.info.dataset.unlabelled:
+        page.line(
+            f"Skipped rows: {run.info.dataset.empty:,} empty, {run.info.dataset.unlabelled:,} unlabelled"
+        )
+    if run.experiment.model and run.experiment.model.base_url:
+        for name, fact in wording.spending_facts(summary.spending).items():
+            page.line(f"{name}: {fact}")
+    if (run.folder / "report.html").exists():
+        page.line(f"Report: {run.folder / 'report.html'}")
+
+
+def _scores(page: Page, scores: Scores) -> None:
+    def value(name: str) -> str:
+        return wording.number(scores.metrics[name]) + ("*" if name in scores.undefined else "")
+
+    def with_interval(name: str) -> str:
+        return f"{name:<9} {value(name)}  (95% interval {wording.interval(scores.intervals.get(name))})"
+
+    page.heading(with_interval("macro_f1"))
+    page.line(with_interval("accuracy"))
+    page.line(
+        f"{'':<9} {wording.number(scores.majority_accuracy)}  for always answering {scores.majority_label}"
+    )
+    page.line("   ".join(f"{name} {value(name)}" for name in ("kappa", "mcc", "parsed_rate", "exact_rate")))
+
+    labels = list(scores.labels)
+    if len(labels) > MOST_LABELS:
+        labels = sorted(labels, key=lambda label: -scores.counts[label].fn)[:MOST_LABELS]
+    rows = [
+        [
+            label,
+            *(value(f"{kind}/{label}") for kind in _KINDS),
+            wording.interval(scores.intervals.get(f"f1/{label}")),
+            f"{scores.metrics[f'support/{label}']:,}",
+        ]
+        for label in labels
+    ]
+    rows += [
+        [mean, *(value(f"{mean}_{kind}") for kind in _KINDS), "", ""]
+        for mean in ("macro", "micro", "weighted")
+    ]
+    page.table(["label", *_KINDS, "f1 interval", "support"], rows)
+    if len(labels) < len(scores.labels):
+        page.line(
+            f"These {MOST_LABELS} of {len(scores.labels):,} labels are missed most; metrics.csv has all."
+        )
+    if scores.undefined:
+        page.line("* undefined: the denominator is zero, so it is given as 0.")
+
+
+def _findings(page: Page, summary: Summary, mistakes: int) -> None:
+    repeats = summary.run.experiment.repeats
+    if summary.slices:
+        rows = (
+            [f"{part.column}: {part.value or '(blank)'}", f"{part.posts:,}"]
+            + [wording.number(part.scores.metrics[name]) for name in ("macro_f1", "accuracy")]
+            + [wording.interval(part.scores.intervals.get("accuracy"))]
+            for part in summary.slices
+        )
+        page.table(["slice", "posts", "macro_f1", "accuracy", "95% interval"], rows)
+    if summary.confusions:
+        page.heading("Worst confusions")
+        for confusion in summary.confusions[:_FEW]:
+            page.line(f"  {wording.confusion_sentence(confusion, repeats)}")
+    if repeats > 1:
+        low, high = min(summary.accuracy_by_repeat), max(summary.accuracy_by_repeat)
+        unstable = plural(len(summary.unstable), "unstable post")
+        page.heading(f"{unstable}; accuracy ran from {wording.interval((low, high))} over the repeats")
+        for post in summary.unstable[:_FEW]:
+            page.line(
+                f"  {' / '.join(record.outcome for record in post.records)}: {excerpt(post.item.text, 24)}"
+            )
+    if shown := summary.mistakes[:mistakes]:
+        page.heading(f"Mistakes ({len(shown):,} of {len(summary.mistakes):,}), gold → answer")
+        for post in shown:
+            page.line(f"  {post.item.gold} → {post.outcome}: {excerpt(post.item.text, 28)}")
+
+
+def _problems(page: Page, summary: Summary) -> None:
+    if summary.problems:
+        page.heading("Replies with no label")
+        for status, text, count in summary.problems[:_FEW]:
+            page.line(f"  {count:,} {status}: {excerpt(text, 60) or '(empty)'}")
+
+
+def _shares(page: Page, shares: Shares) -> None:
+    _breakdown(page, "Shares", shares.whole, corrected=bool(shares.sample))
+    page.line(f"empty: {plural(shares.empty, 'row')} with no text, outside the denominator")
+    if shares.sample:
+        page.line(f"Corrected with {plural(shares.sample, 'labelled post')}.")
+    else:
+        page.line("Raw shares carry the model's mistakes; --correct-with takes them out.")
+    page.notes(shares.notes)
+    for (column, value), part in shares.slices.items():
+        _breakdown(page, f"{column}: {value or '(blank)'}", part, corrected=False)
+
+
+def _breakdown(page: Page, title: str, breakdown: Breakdown, *, corrected: bool) -> None:
+    page.heading(f"{title}, out of {plural(breakdown.posts, 'post')} with text")
+    rows = []
+    for share in breakdown.labels + breakdown.no_label:
+        more = [f"{share.corrected:.1%}", "{:.1%} to {:.1%}".format(*share.ci)] if share.ci else ["", ""]
+        rows.append([share.name, f"{share.count:,}", f"{share.raw:.1%}", *(more if corrected else [])])
+    page.table(["label", "count", "raw share", *(["corrected", "95% interval"] if corrected else [])], rows)
+
+
+def show_estimate(page: Page, estimate: Estimate) -> None:
+    for title, text in (("System message", estimate.system), ("First user message", estimate.prompt)):
+        if text is not None:
+            page.line(title, "bold")
+            page.line(text)
+            page.line()
+    requests = plural(estimate.requests, "request")
+    page.line(
+        f"{requests} for {plural(estimate.items, 'post')}, besides {estimate.cached:,} cached. None was sent.",
+        "bold",
+    )
+    page.line(
+        f"Estimated from characters: {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out."
+    )
+    if estimate.cost is None:
+        page.line("The cost is unknown, since model.prices has no entry for this model.")
+    else:
+        cost = wording.money(estimate.cost, estimate.currency)
+        page.line(f"About {cost}, if replies are bare labels and the provider caches no prefix.")

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+
+from tests.support.project import Project, ScriptedEndpoint
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    """Tests never reach a vendor, or the runs of whoever runs them."""
+    for name in list(os.environ):
+        if name.endswith("_API_KEY") or name.startswith(("OPENAI_", "HARNESS_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """Starts scripted endpoints: serve("--latency", 0.1, answers={post: reply})."""
+    started = []
+
+    def start(*options, answers=None):
+        started.append(ScriptedEndpoint(tmp_path_factory.mktemp("endpoint"), options, answers))
+        return started[-1]
+
+    yield start
+    for endpoint in started:
+        endpoint.stop()
