@@ -26,9 +26,9 @@ class DatasetChange:
     """The text, A's gold label and B's."""
 
     def __str__(self) -> str:
-        parts = [("post", "removed", self.removed), ("post", "added", self.added)]
-        parts.append(("gold label", "changed", self.relabelled))  # type: ignore[arg-type]
-        return ", ".join(f"{plural(len(found), noun)} {verb}" for noun, verb, found in parts if found)
+        parts = [("post", "removed", len(self.removed)), ("post", "added", len(self.added))]
+        parts.append(("gold label", "changed", len(self.relabelled)))
+        return ", ".join(f"{plural(count, noun)} {verb}" for noun, verb, count in parts if count)
 
 
 def prompt_text(info: RunInfo) -> str:
@@ -45,9 +45,7 @@ def prompt_text(info: RunInfo) -> str:
 def setup_changes(a: RunInfo, b: RunInfo) -> list[Change]:
     """Timeouts, concurrency, budgets and prices are left out: they don't change an answer."""
     before, after = _setup(a.experiment), _setup(b.experiment)
-    changes = [
-        Change(what, f"{before[what]} → {after[what]}") for what in before if before[what] != after[what]
-    ]
+    changes = [Change(what, f"{before[what]} → {after[what]}") for what in before if before[what] != after[what]]
     if prompt_text(a) != prompt_text(b):
         old, new = a.experiment.prompt or "none", b.experiment.prompt or "none"
         changes.insert(0, Change("prompt", f"{old} → {new}" if old != new else "edited"))

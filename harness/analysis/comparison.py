@@ -37,6 +37,10 @@ class Shift:
     a: float
     b: float
 
+    @property
+    def change(self) -> float:
+        return self.b - self.a
+
 
 @dataclass(frozen=True)
 class SliceChange:
@@ -117,10 +121,15 @@ class Comparison:
         return [(a, b) for said, a, b in answers if len(said) == 1 and said.isdisjoint((None, b.item.gold))]
 
     @property
-    def confusion_changes(self) -> list[Shift]:
-        """The mistakes whose number changed, from the one that grew most to the one that shrank most."""
-        moved = (shift for shift in self.shifts if shift.gold != shift.outcome and shift.a != shift.b)
-        return sorted(moved, key=lambda shift: shift.a - shift.b)
+    def grown(self) -> list[Shift]:
+        return [shift for shift in self._mistakes_by_change() if shift.change > 0]
+
+    @property
+    def shrunk(self) -> list[Shift]:
+        return [shift for shift in self._mistakes_by_change() if shift.change < 0]
+
+    def _mistakes_by_change(self) -> list[Shift]:
+        return sorted((s for s in self.shifts if s.gold != s.outcome), key=lambda shift: -abs(shift.change))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -152,9 +161,7 @@ def find_partners(a: Run, b: Run) -> dict[int, int]:
             f"The runs have different labels: only one of them has {listing(differing)}. To read "
             f"{a.name} with today's labels: harness rescore {a.name} EXP"
         )
-    partners = pair(
-        a.items, b.items, by_id=same_id_column(a.info.dataset.id_column, b.info.dataset.id_column)
-    )
+    partners = pair(a.items, b.items, by_id=same_id_column(a.info.dataset.id_column, b.info.dataset.id_column))
     # A limited run can't be expected to cover the other.
     sizes = [len(run.items) for run in (a, b) if run.limited] or [max(len(a.items), len(b.items))]
     if 2 * len(partners) < min(sizes):
@@ -193,9 +200,7 @@ def match(a: Run, b: Run) -> Matched:
 
 
 def _share_a_reply(a: Post, b: Post) -> bool:
-    return any(
-        old.receipt and old.receipt == new.receipt for old, new in zip(a.records, b.records, strict=False)
-    )
+    return any(old.receipt and old.receipt == new.receipt for old, new in zip(a.records, b.records, strict=False))
 
 
 def compare(runs: Matched, gate: Gate) -> Comparison:
@@ -203,9 +208,7 @@ def compare(runs: Matched, gate: Gate) -> Comparison:
     posts_a, posts_b = zip(*runs.pairs, strict=True)
     require_measurable(gate, [post.item for post in posts_b])
     a, b = answers_of(posts_a, labels), answers_of(posts_b, labels)
-    result = paired.compare(
-        a, b, alpha=gate.alpha or DEFAULT_ALPHA, gated=gate.metrics, tolerance=gate.tolerance
-    )
+    result = paired.compare(a, b, alpha=gate.alpha or DEFAULT_ALPHA, gated=gate.metrics, tolerance=gate.tolerance)
 
     floors = []
     if gate.floors:
@@ -219,7 +222,7 @@ def compare(runs: Matched, gate: Gate) -> Comparison:
             "which breaks code that takes nothing else."
         )
     slices = [
-        _slice_change(column, value, a.take(np.array(rows)), b.take(np.array(rows)))
+        _slice_change(column, value, a.take(rows), b.take(rows))
         for (column, value), rows in slice_rows(posts_b, runs.b.info.dataset.slices).items()
     ]
     return Comparison(runs, gate, result, floors, slices, _shifts(a, b), notes)
@@ -233,11 +236,9 @@ def _slice_change(column: str, value: str, a: Answers, b: Answers) -> SliceChang
 
 
 def _shifts(a: Answers, b: Answers) -> list[Shift]:
-    old, new = (np.asarray(score(x, intervals=False).confusion) / x.predicted.shape[1] for x in (a, b))
+    old, new = (score(run, intervals=False).confusion / run.repeats for run in (a, b))
     outcomes = (*a.labels, *NO_LABEL)
-    return [
-        Shift(a.labels[r], outcomes[c], float(old[r, c]), float(new[r, c])) for r, c in np.argwhere(old + new)
-    ]
+    return [Shift(a.labels[r], outcomes[c], float(old[r, c]), float(new[r, c])) for r, c in np.argwhere(old + new)]
 
 
 @dataclass(frozen=True)
@@ -249,6 +250,10 @@ class Movement:
     """From, to, and how many posts. Largest first."""
     verdict = None
     passed = True
+
+    @property
+    def notes(self) -> list[str]:
+        return self.runs.notes
 
     @property
     def moved(self) -> int:

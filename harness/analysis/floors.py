@@ -46,9 +46,7 @@ def floors_in_doubt(gate: Gate, scores: Scores) -> list[str]:
     for floor in measure_floors(gate, scores):
         low, high = scores.intervals.get(floor.metric, (floor.value, floor.value))
         if floor.missed:
-            doubts.append(
-                f"The run misses the floor of {floor.floor:g} on {floor.metric}, with {floor.value:.3f}."
-            )
+            doubts.append(f"The run misses the floor of {floor.floor:g} on {floor.metric}, with {floor.value:.3f}.")
         elif low < floor.floor:
             doubts.append(
                 f"The floor of {floor.floor:g} on {floor.metric} is inside this run's interval "

@@ -61,5 +61,5 @@ def _cause(runs: Matched, moved: bool) -> str:
     cause = f"{'Likely cause' if moved else 'Since the baseline'}: {' and '.join(map(_CAUSES.__getitem__, changed))}."
     if changed == ["dataset"] and moved:
         # Both runs are scored on the same posts and gold labels, so new labels alone move no difference.
-        return f"Only the dataset changed, yet the replies to the same posts differ: the model has probably drifted. {served}"
+        return f"Only the dataset changed, but the same posts get other replies: the model probably drifted. {served}"
     return cause if now == before else f"{cause} {served}"

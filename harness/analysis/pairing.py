@@ -42,11 +42,7 @@ def look_up(left: Sequence[Item], right: Sequence[Item], *, by_id: bool = False)
     """As `pair`, but further copies of a post on the right share its partner."""
     partners = pair(left, right, by_id=by_id)
     by_text = {right[index].text: partner for index, partner in partners.items()}
-    return {
-        index: partners.get(index, by_text[item.text])
-        for index, item in enumerate(right)
-        if item.text in by_text
-    }
+    return {index: partners.get(index, by_text[item.text]) for index, item in enumerate(right) if item.text in by_text}
 
 
 def same_id_column(first: str | None, second: str | None) -> bool:

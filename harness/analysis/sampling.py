@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from harness.analysis.comparison import DEFAULT_ALPHA, Comparison, Matched, compare, disagreeing
+from harness.analysis.comparison import DEFAULT_ALPHA, Comparison, Matched, Pair, compare, disagreeing
 from harness.analysis.pairing import look_up
 from harness.errors import InputError
 from harness.inputs.dataset import Dataset, Item
@@ -56,9 +56,9 @@ class SampledComparison:
     accuracy: Estimate
     alpha: float
     disagreements: int
-    labelled: int
-    fixed: int
-    broken: int
+    labelled: list[Pair]
+    fixed: list[Pair]
+    broken: list[Pair]
     notes: list[str]
 
     @property
@@ -66,13 +66,18 @@ class SampledComparison:
         return self.verdict != "regressed"
 
     def as_json(self) -> dict[str, Any]:
-        names = ("verdict", "passed", "alpha", "disagreements", "labelled", "fixed", "broken", "notes")
-        accuracy = {"a": None, "b": None, **asdict(self.accuracy)}
-        return (
-            self.runs.as_json()
-            | {name: getattr(self, name) for name in names}
-            | {"metrics": {"accuracy": accuracy}}
-        )
+        return {
+            "verdict": self.verdict,
+            "passed": self.passed,
+            "fixed": len(self.fixed),
+            "broken": len(self.broken),
+            **self.runs.as_json(),
+            "notes": self.notes,
+            "alpha": self.alpha,
+            "disagreements": self.disagreements,
+            "labelled": len(self.labelled),
+            "metrics": {"accuracy": {"a": None, "b": None, **asdict(self.accuracy)}},
+        }
 
 
 def compare_with_gold(runs: Matched, sheet: Dataset, gate: Gate) -> Comparison | SampledComparison:
@@ -87,9 +92,7 @@ def compare_with_gold(runs: Matched, sheet: Dataset, gate: Gate) -> Comparison |
     pool = runs.pairs if marks == {None} else differing
     partners = look_up([replace(b.item, gold=None) for _, b in pool], sheet.items)
     if strangers := [item.text for index, item in enumerate(sheet.items) if index not in partners]:
-        raise InputError(
-            f"{path} has {plural(len(strangers), 'post')} that the runs lack: {listing(strangers, 3)}"
-        )
+        raise InputError(f"{path} has {plural(len(strangers), 'post')} that the runs lack: {listing(strangers, 3)}")
     pairs = []
     # A row that was pasted twice is still one labelled post.
     for position, index in {position: index for index, position in partners.items()}.items():
@@ -99,10 +102,7 @@ def compare_with_gold(runs: Matched, sheet: Dataset, gate: Gate) -> Comparison |
 
     if marks != {None}:
         return _sampled(runs, pairs, len(differing), gate)
-    if (
-        len(disagreeing(pairs)) == len(pairs)
-        and (len(differing) / len(runs.pairs)) ** len(pairs) < _IMPLAUSIBLE
-    ):
+    if len(disagreeing(pairs)) == len(pairs) and (len(differing) / len(runs.pairs)) ** len(pairs) < _IMPLAUSIBLE:
         raise InputError(
             f"The runs disagree on every post in {path}, so it is no random sample. If `harness sample "
             "--disagree` made it, put its key column back."
@@ -111,17 +111,15 @@ def compare_with_gold(runs: Matched, sheet: Dataset, gate: Gate) -> Comparison |
     return compare(replace(runs, pairs=pairs, notes=[*runs.notes, note]), gate)
 
 
-def _sampled(
-    runs: Matched, labelled: list[tuple[Post, Post]], disagreements: int, gate: Gate
-) -> SampledComparison:
-    fixed = sum(b.records[0].predicted == b.item.gold for _, b in labelled)
-    broken = sum(a.records[0].predicted == a.item.gold for a, _ in labelled)
+def _sampled(runs: Matched, labelled: list[Pair], disagreements: int, gate: Gate) -> SampledComparison:
+    fixed = [(a, b) for a, b in labelled if b.records[0].predicted == b.item.gold]
+    broken = [(a, b) for a, b in labelled if a.records[0].predicted == a.item.gold]
     alpha = gate.alpha or DEFAULT_ALPHA
     verdict, accuracy = compare_on_disagreements(
         posts=len(runs.pairs),
         disagreements=disagreements,
-        fixed=fixed,
-        broken=broken,
+        fixed=len(fixed),
+        broken=len(broken),
         labelled=len(labelled),
         alpha=alpha,
         tolerance=gate.tolerance,
@@ -131,9 +129,5 @@ def _sampled(
         "Labelled disagreements tell the difference in accuracy, but not either run's own scores.",
     ]
     if gate.floors or gate.metrics:
-        notes.append(
-            "The gate's floors and its other metrics were not checked, since this sheet can't measure them."
-        )
-    return SampledComparison(
-        runs, verdict, accuracy, alpha, disagreements, len(labelled), fixed, broken, notes
-    )
+        notes.append("The gate's floors and its other metrics were not checked, since this sheet can't measure them.")
+    return SampledComparison(runs, verdict, accuracy, alpha, disagreements, labelled, fixed, broken, notes)

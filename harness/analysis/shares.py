@@ -11,9 +11,7 @@ import numpy as np
 from harness.run.types import Correction, Post, Run
 from harness.scoring.shares import corrected_shares
 
-ASSUMPTION = (
-    "Corrected shares assume that {run} is a random sample of this corpus, on which the prompt was not tuned."
-)
+ASSUMPTION = "Corrected shares assume that {run} is a random sample of this corpus, on which the prompt was not tuned."
 _DOUBT_ALPHA = 0.001
 
 
@@ -57,9 +55,7 @@ class Shares:
 
 def _breakdown_json(breakdown: Breakdown) -> dict[str, Any]:
     def by_name(shares: Iterable[Share]) -> dict[str, Any]:
-        return {
-            s.name: {"count": s.count, "raw": s.raw, "corrected": s.corrected, "ci": s.ci} for s in shares
-        }
+        return {s.name: {"count": s.count, "raw": s.raw, "corrected": s.corrected, "ci": s.ci} for s in shares}
 
     return {
         "denominator": breakdown.posts,
@@ -85,10 +81,7 @@ def _breakdown(posts: Sequence[Post], labels: Sequence[str]) -> Breakdown:
     return Breakdown(
         len(posts),
         [Share(label, predicted[label], predicted[label] / len(posts)) for label in labels],
-        [
-            Share(status, statuses[status], statuses[status] / len(posts))
-            for status in ("unparsed", "refused")
-        ],
+        [Share(status, statuses[status], statuses[status] / len(posts)) for status in ("unparsed", "refused")],
     )
 
 

@@ -16,7 +16,7 @@ from harness.run.types import FORMAT, Post, Run
 from harness.scoring.answers import Answers
 from harness.scoring.scores import Scores, score
 
-NO_LABEL = ("unparsed", "refused")
+NO_LABEL = ("(unparsed)", "(refused)")
 """The confusion matrix's columns after the labels."""
 MAX_SLICE_VALUES = 50
 
@@ -65,14 +65,18 @@ class Summary:
         return self.scores.metrics if self.scores else {}
 
     @cached_property
-    def confusions(self) -> list[Confusion]:
-        """Largest first."""
+    def cells(self) -> list[Confusion]:
+        """The confusion matrix's cells that are not zero, the diagonal too."""
         if self.scores is None:
             return []
-        labels, matrix = self.scores.labels, np.asarray(self.scores.confusion)
+        labels, matrix = self.scores.labels, self.scores.confusion
         outcomes, totals = (*labels, *NO_LABEL), matrix.sum(axis=1)
-        cells = ((row, column) for row, column in np.argwhere(matrix) if row != column)
-        found = (Confusion(labels[r], outcomes[c], int(matrix[r, c]), int(totals[r])) for r, c in cells)
+        return [Confusion(labels[r], outcomes[c], int(matrix[r, c]), int(totals[r])) for r, c in np.argwhere(matrix)]
+
+    @cached_property
+    def confusions(self) -> list[Confusion]:
+        """The mistakes, largest first."""
+        found = (cell for cell in self.cells if cell.gold != cell.outcome)
         return sorted(found, key=lambda confusion: (-confusion.count, confusion.of))
 
     @cached_property
@@ -88,9 +92,7 @@ class Summary:
     def accuracy_by_repeat(self) -> list[float]:
         """How far these differ is the model's own noise."""
         posts, repeats = self.run.posts, range(self.run.experiment.repeats if self.scores else 0)
-        return [
-            sum(post.records[n].predicted == post.item.gold for post in posts) / len(posts) for n in repeats
-        ]
+        return [sum(post.records[n].predicted == post.item.gold for post in posts) / len(posts) for n in repeats]
 
     @cached_property
     def problems(self) -> list[tuple[str, str, int]]:
@@ -127,7 +129,7 @@ class Summary:
                 "confusion": {
                     "rows": scores.labels,
                     "columns": [*scores.labels, *NO_LABEL],
-                    "counts": np.asarray(scores.confusion).tolist(),
+                    "counts": scores.confusion.tolist(),
                 },
                 "unstable": [post.item.id for post in self.unstable],
                 "slices": [
@@ -139,17 +141,14 @@ class Summary:
 
 
 def summarise(run: Run) -> Summary:
-    scores, slices, shares = None, [], None
-    if run.complete and run.labelled:
-        answers = answers_of(run.posts, run.experiment.labels)
-        scores = score(answers)
-        slices = [
-            Slice(column, value, len(rows), score(answers.take(np.array(rows))))
-            for (column, value), rows in slice_rows(run.posts, run.info.dataset.slices).items()
-        ]
-    elif run.complete:
-        shares = count_shares(run, slice_rows(run.posts, run.info.dataset.slices))
-    return Summary(run, spending(run), scores, slices, shares)
+    if not run.complete:
+        return Summary(run, spending(run), None, [], None)
+    parts = slice_rows(run.posts, run.info.dataset.slices)
+    if not run.labelled:
+        return Summary(run, spending(run), None, [], count_shares(run, parts))
+    answers = answers_of(run.posts, run.experiment.labels)
+    slices = [Slice(*name, len(rows), score(answers.take(rows))) for name, rows in parts.items()]
+    return Summary(run, spending(run), score(answers), slices, None)
 
 
 def notes_on(run: Run) -> list[str]:
@@ -158,15 +157,13 @@ def notes_on(run: Run) -> list[str]:
     if run.experiment.model and run.experiment.model.provider == BUILTIN:
         notes.append("builtin is a word-overlap baseline and no LLM: its scores say nothing about any LLM.")
     if run.limited:
-        notes.append(
-            f"{run.name} covers {len(run.items):,} of the {run.info.dataset.posts:,} posts in its file."
-        )
+        notes.append(f"{run.name} covers {len(run.items):,} of the {run.info.dataset.posts:,} posts in its file.")
     return notes
 
 
 def answers_of(posts: Sequence[Post], labels: Sequence[str]) -> Answers:
     code = {label: index for index, label in enumerate(labels)}
-    no_label = {status: len(labels) + index for index, status in enumerate(NO_LABEL)}
+    no_label = {"unparsed": len(labels), "refused": len(labels) + 1}
     records = [record for post in posts for record in post.records]
     predicted = [no_label[r.status] if r.predicted is None else code[r.predicted] for r in records]
     exact = [record.reply.text.strip() == record.predicted for record in records]
@@ -182,15 +179,13 @@ def answers_of(posts: Sequence[Post], labels: Sequence[str]) -> Answers:
 
 def slice_rows(posts: Sequence[Post], columns: Sequence[str]) -> dict[tuple[str, str], list[int]]:
     """The positions of the posts in each slice, by column and value."""
-    slices = {}
+    slices: dict[tuple[str, str], list[int]] = {}
     for column in columns:
         rows: defaultdict[str, list[int]] = defaultdict(list)
         for index, post in enumerate(posts):
             rows[post.item.row.get(column, "").strip()].append(index)
         largest = sorted(rows, key=lambda value: (-len(rows[value]), value))[:MAX_SLICE_VALUES]
         if len(rows) > MAX_SLICE_VALUES:
-            warn(
-                f"The slice column {column} has {len(rows):,} values; the {MAX_SLICE_VALUES} largest are shown."
-            )
+            warn(f"The slice column {column} has {len(rows):,} values; the {MAX_SLICE_VALUES} largest are shown.")
         slices |= {(column, value): rows[value] for value in sorted(largest)}
     return slices

@@ -1,5 +1,7 @@
 """The commands that make a run."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +31,6 @@ def report_run(summary: "Summary", store: "Store", *, mistakes: int = 0, open_re
 
 
 def report_dry_run(planned: "PlannedRun", store: "Store") -> None:
-    import sys
-
     from harness.jobs.running import dry_run
     from harness.output.terminal_run import show_estimate
 
@@ -58,9 +58,7 @@ def init(folder: Path, as_json: bool) -> None:
 @options.asking
 @options.open_report
 @options.common
-def run(
-    exp: Path, dry_run: bool, open_report: bool, runs_dir: Path | None, as_json: bool, **given: Any
-) -> None:
+def run(exp: Path, dry_run: bool, open_report: bool, runs_dir: Path | None, as_json: bool, **given: Any) -> None:
     """Classify the dataset, score the answers, store the run."""
     from harness.jobs.planning import RunOptions, plan_scored_run, set_up
     from harness.jobs.running import start
@@ -81,9 +79,7 @@ def run(
 @options.settings
 @options.which_experiment
 @options.common
-def resume(
-    run: str, settings: tuple[str, ...], experiment: str | None, runs_dir: Path | None, as_json: bool
-) -> None:
+def resume(run: str, settings: tuple[str, ...], experiment: str | None, runs_dir: Path | None, as_json: bool) -> None:
     """Ask only what a run is missing.
 
     --set can change model.budget, timeout, concurrency, base_url and api_key_env.
@@ -128,9 +124,7 @@ def rescore(
 @click.option("--gold-sheet", metavar="SHEET", help="That file's sheet.")
 @click.option("--id", "id_column", metavar="COL", help="The column of the posts' ids, in both files.")
 @click.option("--slice", "slices", multiple=True, metavar="COL", help="Break the scores down by this column.")
-@click.option(
-    "--experiment", type=FILE, metavar="EXP", help="Take the name, labels, aliases and gate from it."
-)
+@click.option("--experiment", type=FILE, metavar="EXP", help="Take the name, labels, aliases and gate from it.")
 @options.name
 @options.table
 @options.common
@@ -141,24 +135,13 @@ def score(file: Path, predicted: str, gold: Path | None, runs_dir: Path | None, 
     from harness.run.store import Store
 
     store = Store(runs_dir)
-    reading = {
-        "text": given["text"],
-        "sheet": given["sheet"],
-        "encoding": given["encoding"],
-        "id": given["id_column"],
-    }
-    scoring = {"label": given["label"], "slices": given["slices"]}
-    if gold:
-        text = given["gold_text"] or given["text"]
-        sources = (
-            Source(file, **reading),
-            Source(gold, text, id=given["id_column"], sheet=given["gold_sheet"], **scoring),
-        )
-    else:
-        sources = Source(file, **reading, **scoring), None
-    report_run(
-        score_file(sources[0], predicted, sources[1], given["experiment"], given["name"], store), store
+    source = Source(file, given["text"], id=given["id_column"], sheet=given["sheet"], encoding=given["encoding"])
+    labelled = (
+        Source(gold, given["gold_text"] or source.text, id=source.id, sheet=given["gold_sheet"]) if gold else source
     )
+    labelled = replace(labelled, label=given["label"], slices=given["slices"])
+    summary = score_file(labelled, source if gold else None, predicted, given["experiment"], given["name"], store)
+    report_run(summary, store)
 
 
 COMMANDS = (init, run, resume, rescore, score)

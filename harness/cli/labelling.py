@@ -22,15 +22,11 @@ if TYPE_CHECKING:
 @options.output
 @click.option("--experiment", metavar="EXP", help="Offer its labels in a drop-down; or whose runs are meant.")
 @click.option("--exclude", type=FILE, multiple=True, help="Leave out the posts that this file labels.")
-@click.option(
-    "--holdout", type=COUNT, metavar="K", help="Put K of the N in a second sheet, to tune nothing on."
-)
+@click.option("--holdout", type=COUNT, metavar="K", help="Put K of the N in a second sheet, to tune nothing on.")
 @click.option("--seed", type=int, default=0, help="Another seed gives another sample.")
 @options.table
 @options.common
-def sample(
-    corpus: Path | None, disagree: tuple[str, str] | None, size: int, output: Path, **given: Any
-) -> None:
+def sample(corpus: Path | None, disagree: tuple[str, str] | None, size: int, output: Path, **given: Any) -> None:
     """Draw random posts into a sheet to label."""
     from harness.inputs.dataset import Source
     from harness.jobs.sampling import sample_corpus, sample_disagreements
@@ -53,9 +49,7 @@ def sample(
         drawn = sample_disagreements(a, b, size, output, given["seed"])
         next_command = ["compare", a.name, b.name, "--gold", output]
     else:
-        raise click.UsageError(
-            "Give either a CORPUS or --disagree A B. --exclude and --holdout go with a CORPUS."
-        )
+        raise click.UsageError("Give either a CORPUS or --disagree A B. --exclude and --holdout go with a CORPUS.")
 
     def show(page: "Page") -> None:
         for path, count in drawn.sheets.items():

@@ -67,9 +67,7 @@ def _run() -> int:
     except Exception as error:
         if os.environ.get("HARNESS_DEBUG"):
             sys.excepthook(*sys.exc_info())
-        return _fail(
-            f"An internal error ({type(error).__name__}). HARNESS_DEBUG=1 shows where, for a bug report.", 3
-        )
+        return _fail(f"An internal error ({type(error).__name__}). HARNESS_DEBUG=1 shows where, for a bug report.", 3)
 
 
 def _fail(message: str, code: int, details: dict[str, object] | None = None) -> int:

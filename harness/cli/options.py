@@ -49,9 +49,7 @@ html = click.option("--html", type=FILE, help="Write the HTML report here.")
 correct_with = click.option(
     "--correct-with", metavar="RUN", help="Correct the shares with a scored run on a random sample."
 )
-output = click.option(
-    "-o", "--output", type=FILE, required=True, help="The sheet to write: .csv, .tsv or .xlsx."
-)
+output = click.option("-o", "--output", type=FILE, required=True, help="The sheet to write: .csv, .tsv or .xlsx.")
 
 
 def experiment_name(given: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """The commands that look at runs and judge them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,9 +60,7 @@ def show(run: str, mistakes: int, correct_with: str | None, open_report: bool, *
 @options.which_experiment
 @options.table
 @options.common
-def compare(
-    a: str, b: str, gold: Path | None, alpha: float | None, runs_dir: Path | None, **given: Any
-) -> int:
+def compare(a: str, b: str, gold: Path | None, alpha: float | None, runs_dir: Path | None, **given: Any) -> int:
     """Judge run B against run A, metric by metric."""
     from harness.inputs.dataset import Source
     from harness.jobs.comparing import compare_runs, save_comparison
@@ -106,7 +105,7 @@ def accept(run: str, experiment: str | None, runs_dir: Path | None, as_json: boo
 @options.common
 def check(
     exp: Path, baseline: str, run: str | None, open_report: bool, dry_run: bool, as_json: bool, **given: Any
-) -> int | None:
+) -> int:
     """Judge a fresh run against the baseline: the nightly job."""
     from harness.jobs.checking import Reports, check_experiment
     from harness.jobs.planning import RunOptions, plan_scored_run, set_up
@@ -114,24 +113,21 @@ def check(
     from harness.run.store import Store
 
     store, reports = Store(given.pop("runs_dir")), Reports(*map(given.pop, ("junit", "markdown", "html")))
-    asking = RunOptions(**given | {"fresh": True})
+    asking = RunOptions(**given)
     if dry_run:
-        return report_dry_run(plan_scored_run(set_up(exp, asking), store), store)
+        report_dry_run(plan_scored_run(set_up(exp, replace(asking, fresh=True)), store), store)
+        return 0
     with progress_display() as progress:
         result, html = check_experiment(exp, asking, baseline, run, reports, store, progress)
     return _report_comparison(result, html, open_report)
 
 
 @click.command()
-@click.option(
-    "--last", type=COUNT, default=30, metavar="N", help="How many to list. Default: 30; --json has all."
-)
+@click.option("--last", type=COUNT, default=30, metavar="N", help="How many to list. Default: 30; --json has all.")
 @click.option("--chart", type=FILE, metavar="PNG", help="Draw the trend too.")
 @options.which_experiment
 @options.common
-def history(
-    last: int, chart: Path | None, experiment: str | None, runs_dir: Path | None, as_json: bool
-) -> None:
+def history(last: int, chart: Path | None, experiment: str | None, runs_dir: Path | None, as_json: bool) -> None:
     """List the runs with score, cost and latency, and their trend."""
     from harness.jobs.stored import list_history
     from harness.output.terminal_history import show_history

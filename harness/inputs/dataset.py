@@ -99,9 +99,7 @@ def _load(
     findings = Findings(source.path)
     wanted = [_text_names(source), _label_names(source)] if labelled else [_text_names(source)]
     try:
-        table = read_table(
-            findings, wanted, sheet=source.sheet, encoding=source.encoding, columns=source.columns
-        )
+        table = read_table(findings, wanted, sheet=source.sheet, encoding=source.encoding, columns=source.columns)
         columns = _find_columns(table, source, keep, labelled, findings)
         return _read_posts(table, columns, labels, findings), findings
     except MemoryError:
@@ -249,8 +247,7 @@ def _note_conflicts(dataset: Dataset, findings: Findings) -> None:
         if item.text in conflicts:
             conflicts[item.text][dataset.table.numbers[position]] = item.gold
     shown = [
-        f"{name_rows(list(golds))} ({listing(dict.fromkeys(golds.values()))})"
-        for golds in list(conflicts.values())[:5]
+        f"{name_rows(list(golds))} ({listing(dict.fromkeys(golds.values()))})" for golds in list(conflicts.values())[:5]
     ]
     findings.warning(
         f"{plural(len(conflicts), 'post')} repeated with different labels: {'; '.join(shown)}"

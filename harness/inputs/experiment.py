@@ -24,14 +24,13 @@ from harness.inputs.yaml_file import KEY_ADVICE
 from harness.scoring import parse
 from harness.scoring.labels import Labels
 from harness.scoring.metrics import metric_names
+from harness.scoring.parse import Parser
 from harness.text import excerpt, listing, suggestion
 
 SECRET_FIELD = re.compile(r"(api[_-]?key|key|token|secret|authorization|password)", re.IGNORECASE)
 
 Text = Annotated[str, Field(min_length=1)]
-Names = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+Names = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Price = Annotated[float, Field(ge=0)]
 
 
@@ -131,9 +130,7 @@ class ModelSettings(Section):
         same_host = urlsplit(base_url)[:2] == urlsplit(preset.base_url or "")[:2]
         params = {key: value for key, value in (preset.params | self.params).items() if value is not None}
         variable = self.api_key_env or (preset.key_variable if same_host else None)
-        return self.model_copy(
-            update={"name": name, "base_url": base_url, "api_key_env": variable, "params": params}
-        )
+        return self.model_copy(update={"name": name, "base_url": base_url, "api_key_env": variable, "params": params})
 
     @property
     def price(self) -> Prices | None:
@@ -145,7 +142,7 @@ class ParseSettings(Section):
 
     exact: bool = False
     regex: Text | None = None
-    json_field: Text | None = Field(None, alias="json")
+    json_field: Text | None = Field(default=None, alias="json")
 
     @model_validator(mode="before")
     @classmethod
@@ -205,19 +202,15 @@ class Experiment(Section):
                 raise InputError(f"gate: there is no metric {excerpt(name)}.{suggestion(name, known)}")
         for name, floor in self.gate.floors.items():
             if floor > 1 and not name.startswith("support/"):
-                raise InputError(
-                    f"gate.floors: {name} runs from 0 to 1, so write {floor / 100:g}, not {floor:g}."
-                )
+                raise InputError(f"gate.floors: {name} runs from 0 to 1, so write {floor / 100:g}, not {floor:g}.")
 
     @cached_property
     def label_set(self) -> Labels:
         return Labels(self.labels, self.aliases)
 
-    def parser(self) -> parse.Parser:
+    def parser(self) -> Parser:
         if self.parse.regex:
             return parse.by_regex(self.label_set, self.parse.regex)
         if self.parse.json_field:
             return parse.by_json_field(self.label_set, self.parse.json_field)
-        return (
-            parse.exact(self.label_set, self.aliases) if self.parse.exact else parse.lenient(self.label_set)
-        )
+        return parse.exact(self.label_set, self.aliases) if self.parse.exact else parse.lenient(self.label_set)

@@ -40,9 +40,7 @@ def sheet_keys(
     return [cell or key for cell, key in zip(cells, own, strict=True)]
 
 
-def unique_ids(
-    cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings
-) -> list[str]:
+def unique_ids(cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings) -> list[str]:
     """The user's ids, with #2, #3 and so on after those of repeated posts."""
     cells = [whole[1] if (whole := _AS_FLOAT.fullmatch(cell)) else cell for cell in cells]
     _check_ids(cells, texts, numbers, findings)
@@ -57,9 +55,7 @@ def unique_ids(
     return ids
 
 
-def _check_ids(
-    cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings
-) -> None:
+def _check_ids(cells: Sequence[str], texts: Sequence[str], numbers: Sequence[int], findings: Findings) -> None:
     first: dict[str, int] = {}
     wrecked: list[int] = []
     shared: set[str] = set()

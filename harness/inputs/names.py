@@ -6,9 +6,7 @@ from harness.errors import InputError
 from harness.text import excerpt, printable
 
 MAX_BYTES = 180
-_NOT_ON_WINDOWS = re.compile(
-    r'[<>:"/\\|?*\t\n]|[. ]$|^[. ]|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE
-)
+_NOT_ON_WINDOWS = re.compile(r'[<>:"/\\|?*\t\n]|[. ]$|^[. ]|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.IGNORECASE)
 
 
 def check_name(name: str) -> str:

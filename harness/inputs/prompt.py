@@ -44,12 +44,7 @@ def read_templates(folder: Path, names: Sequence[str]) -> dict[str, str]:
         templates[name] = read_text(folder / name).replace("\r\n", "\n").replace("\r", "\n")
         for included in meta.find_referenced_templates(_syntax_tree(environment, name, templates[name])):
             # Anything else could pull the gold labels or a .env file into the prompt.
-            if (
-                not included
-                or ".." in included
-                or Path(included).anchor
-                or not included.endswith(_INCLUDED_SUFFIXES)
-            ):
+            if not included or ".." in included or Path(included).anchor or not included.endswith(_INCLUDED_SUFFIXES):
                 raise InputError(
                     f"{name}: a template can include only files in or below its own folder, named in "
                     f"quotes, that end in {listing(_INCLUDED_SUFFIXES)}."
@@ -73,9 +68,7 @@ def _syntax_tree(environment: _Environment, name: str, text: str) -> nodes.Templ
 class Prompt:
     """Turns a post into the system message, if there is one, and the user message."""
 
-    def __init__(
-        self, templates: dict[str, str], user: str, system: str | None, labels: Sequence[str]
-    ) -> None:
+    def __init__(self, templates: dict[str, str], user: str, system: str | None, labels: Sequence[str]) -> None:
         self._templates, self._user, self._system, self._labels = templates, user, system, list(labels)
         environment = _Environment(templates)
         self._trees = {name: _syntax_tree(environment, name, text) for name, text in templates.items()}
@@ -100,12 +93,8 @@ class Prompt:
 
     def check_uses_post(self, items: Sequence[Item]) -> None:
         if self.render(replace(items[0], text="甲 first")) == self.render(replace(items[0], text="乙 other")):
-            braces = (
-                " Single braces, as in {text}, do nothing." if "{text}" in self._templates[self._user] else ""
-            )
-            raise InputError(
-                f"{self._user} never uses the post. Write {{{{ text }}}} where it belongs.{braces}"
-            )
+            braces = " Single braces, as in {text}, do nothing." if "{text}" in self._templates[self._user] else ""
+            raise InputError(f"{self._user} never uses the post. Write {{{{ text }}}} where it belongs.{braces}")
 
     def examples_among(self, items: Sequence[Item]) -> list[Item]:
         """The posts that stand in the prompt's own text."""
@@ -122,10 +111,7 @@ class Prompt:
     def _check_variables(self) -> None:
         """Also in branches that the first post does not take. Included files see their parent's variables."""
         assigned = {
-            node.name
-            for tree in self._trees.values()
-            for node in tree.find_all(nodes.Name)
-            if node.ctx != "load"
+            node.name for tree in self._trees.values() for node in tree.find_all(nodes.Name) if node.ctx != "load"
         }
         for name, tree in self._trees.items():
             unknown = meta.find_undeclared_variables(tree) - {*VARIABLES, *assigned}

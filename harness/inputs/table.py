@@ -70,9 +70,7 @@ def read_table(
     return _rectangle(findings.path, header, grid.rows[start:], grid.numbers[start:])
 
 
-def _read_grids(
-    findings: Findings, wanted: Wanted, encoding: str | None, columns: Sequence[str] | None
-) -> list[Grid]:
+def _read_grids(findings: Findings, wanted: Wanted, encoding: str | None, columns: Sequence[str] | None) -> list[Grid]:
     data = read_bytes(findings.path)
     if looks_like_workbook(data):
         return read_workbook(data, findings)
@@ -102,8 +100,7 @@ def _choose_sheet(
             if fold(grid.sheet) == fold(sheet):
                 return grid
         raise findings.fatal(
-            f"the sheet {sheet} is missing or empty. These have rows: {listing(names)}."
-            + suggestion(sheet, names)
+            f"the sheet {sheet} is missing or empty. These have rows: {listing(names)}." + suggestion(sheet, names)
         )
 
     def fit(grid: Grid) -> tuple[int, bool, bool]:

@@ -41,8 +41,7 @@ def decode(path: Path, data: bytes, encoding: str | None) -> str:
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
-            f"{path}, line {line}: this is not {encoding} text. "
-            "Save the file as UTF-8, or name its real encoding."
+            f"{path}, line {line}: this is not {encoding} text. Save the file as UTF-8, or name its real encoding."
         ) from None
     except (LookupError, ValueError):
         raise InputError(f"{path}: the encoding '{encoding}' is unknown. Try utf-8 or gb18030.") from None

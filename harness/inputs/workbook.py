@@ -53,11 +53,7 @@ def _grid(sheet: CalamineSheet, hidden: bool, findings: Findings) -> Grid:
     left = sheet.start[1]  # The rows begin at the top of the sheet, but at the first column in use.
     check_size(findings, sheet.height - 1, sheet.width)
     rows = [_row(cells) for cells in sheet.iter_rows(preserve_errors=True)]
-    merged = [
-        (column - left, first, last)
-        for (first, column), (last, _) in sheet.merged_cell_ranges
-        if last > first
-    ]
+    merged = [(column - left, first, last) for (first, column), (last, _) in sheet.merged_cell_ranges if last > first]
     return Grid(rows, list(range(1, len(rows) + 1)), sheet.name, hidden, merged=merged)
 
 

@@ -54,9 +54,7 @@ def read_yaml(text: str, name: str) -> Document:
         if _FULL_WIDTH_COLON.match(line):
             raise document.error(number, _COLON_ADVICE)
         if re.match(r" *[\u3000\xa0]\s*[^\s#]", line):
-            raise document.error(
-                number, "it is indented with a full-width or no-break space. Use plain spaces."
-            )
+            raise document.error(number, "it is indented with a full-width or no-break space. Use plain spaces.")
     try:
         # Tabs at the end of a line mean nothing, yet the parser refuses them.
         node = yaml.compose("\n".join(line.rstrip("\t ") for line in lines), yaml.BaseLoader)
@@ -106,9 +104,7 @@ def _mapping(node: yaml.MappingNode, place: Place, document: Document) -> dict[s
     for key_node, value_node in node.value:
         key, line = key_node.value, key_node.start_mark.line + 1
         if not isinstance(key, str):
-            raise document.error(
-                line, "a key must be text. Put quotes around a value that starts with { or [."
-            )
+            raise document.error(line, "a key must be text. Put quotes around a value that starts with { or [.")
         if "：" in key and not value_node.value:
             raise document.error(line, _COLON_ADVICE)
         if key in values:

@@ -1,6 +1,6 @@
 """`harness check`: the nightly job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.analysis.comparison import find_partners
@@ -38,7 +38,7 @@ def check_experiment(
         writable(report)
     name = path.stem
     try:
-        setup = set_up(path, options)
+        setup = set_up(path, replace(options, fresh=True))
         name = setup.experiment.name
         pinned = store.open(baseline, name)
         pinned.require_labelled()
@@ -46,9 +46,7 @@ def check_experiment(
         run = store.open(stored, name) if stored else _ask_afresh(setup, pinned, store, progress)
         run.require_labelled()
         if stored and run.folder.resolve() == pinned.folder.resolve():
-            raise InputError(
-                f"{run.name} is the baseline itself, so the check could not fail. Name another --run."
-            )
+            raise InputError(f"{run.name} is the baseline itself, so the check could not fail. Name another --run.")
         check = check_run(pinned, run, setup.experiment.gate, read_history(store, name))
     except HarnessError as error:
         _report_failure(name, str(error), reports)

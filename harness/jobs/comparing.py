@@ -33,13 +33,9 @@ def compare_runs(
         gate = override(Gate, gate.model_dump() | {"alpha": alpha}, (), Document("compare"))
     if gold is not None:
         source = gold if isinstance(gold, Source) else Source(Path(gold))
-        return compare_with_gold(
-            runs, load_dataset(source, second.experiment.label_set, disagreements=True), gate
-        )
+        return compare_with_gold(runs, load_dataset(source, second.experiment.label_set, disagreements=True), gate)
     if first.labelled and not second.labelled:
-        raise InputError(
-            f"B gives the gold labels, and {second.name} has none. Swap the runs, or use --gold."
-        )
+        raise InputError(f"B gives the gold labels, and {second.name} has none. Swap the runs, or use --gold.")
     return compare(runs, gate) if second.labelled else movement(runs)
 
 
@@ -47,9 +43,7 @@ def save_comparison(result: Result, store: Store, html: Path | None, chart: Path
     """Writes the report, and returns its path."""
     if chart:
         if isinstance(result, Movement):
-            raise InputError(
-                "--chart draws differences in scores, which runs with no gold labels don't have."
-            )
+            raise InputError("--chart draws differences in scores, which runs with no gold labels don't have.")
         from harness.output.charts import draw_differences
 
         draw_differences(result, writable(chart))

@@ -8,9 +8,7 @@ from harness.inputs.dataset import Dataset, Source, load_corpus
 from harness.inputs.experiment import Experiment
 
 
-def open_corpus(
-    source: Source, experiment: Experiment | None, keep: Collection[str] | None
-) -> tuple[Source, Dataset]:
+def open_corpus(source: Source, experiment: Experiment | None, keep: Collection[str] | None) -> tuple[Source, Dataset]:
     """The corpus, and how it was read. It takes the dataset's text column and slices where it has them."""
     settings = experiment.dataset if experiment else None
     if settings is None:

@@ -16,9 +16,7 @@ def write_example(folder: Path) -> list[Path]:
     targets = {file: folder / file.relative_to(source) for file in files}
     edited = [new for file, new in targets.items() if new.exists() and new.read_bytes() != file.read_bytes()]
     if edited:
-        raise InputError(
-            f"Nothing was written, since it would overwrite {listing(edited)}. Name a new folder."
-        )
+        raise InputError(f"Nothing was written, since it would overwrite {listing(edited)}. Name a new folder.")
     try:
         for file, target in targets.items():
             if not target.exists():

@@ -23,19 +23,19 @@ UNNAMED_EXPERIMENT = "scored"
 
 
 def score_file(
-    file: Source,
+    gold: Source,
+    predictions: Source | None,
     predicted: str,
-    gold: Source | None,
     experiment_file: Path | None,
     name: str | None,
     store: Store,
 ) -> Summary:
-    """Predictions made elsewhere. Their gold labels are in the same file, or in `gold`."""
+    """Predictions made elsewhere. Their column is in `predictions`, or else beside the gold labels."""
     store.check_free(name)
     declared = load_experiment(experiment_file) if experiment_file else None
-    dataset = load_dataset(gold or file, declared.label_set if declared else None)
+    dataset = load_dataset(gold, declared.label_set if declared else None)
     assert dataset.labels is not None
-    answers = _joined(dataset, file, predicted) if gold else _cells(dataset, predicted)
+    answers = _joined(dataset, predictions, predicted) if predictions else _cells(dataset, predicted)
     experiment = declared or Experiment(name=UNNAMED_EXPERIMENT, labels=dataset.labels.names)
     # These predictions came from no prompt or model of ours.
     unused = dict.fromkeys(("prompt", "system", "dataset", "model"))
@@ -62,7 +62,7 @@ def _joined(gold: Dataset, file: Source, column: str) -> list[str]:
     if missing:
         raise InputError(
             f"{gold.table.path}, {name_rows(missing)}: {file.path} has no prediction for "
-            f"{plural(len(missing), 'labelled post')}. Posts are joined by their text: restore it, or remove those rows."
+            f"{plural(len(missing), 'labelled post')}. Posts join by their text: restore it, or remove those rows."
         )
     if file.id is None:
         _warn_of_rival_predictions(corpus.items, cells, set(partners.values()))
@@ -86,22 +86,16 @@ def rescore_run(old: Run, path: Path, name: str | None, store: Store) -> Summary
     asked_with = {key: getattr(old.experiment, key) for key in ("prompt", "system", "model", "repeats")}
     experiment = load_experiment(path).model_copy(update=asked_with)
     dataset = dataset_of(experiment, path, set())
-    partners = look_up(
-        old.items, dataset.items, by_id=same_id_column(old.info.dataset.id_column, dataset.id_column)
-    )
+    partners = look_up(old.items, dataset.items, by_id=same_id_column(old.info.dataset.id_column, dataset.id_column))
     if not partners:
         raise InputError(f"The run {old.name} has no reply for any post of {dataset.table.path}.")
     if unasked := len(dataset.items) - len(partners):
-        warn(
-            f"The run {old.name} has no reply for {plural(unasked, 'post')} of {dataset.table.path}: left out."
-        )
+        warn(f"The run {old.name} has no reply for {plural(unasked, 'post')} of {dataset.table.path}: left out.")
     parser = cache(experiment.parser())
     items, records = [dataset.items[index] for index in partners], []
     for item, position in zip(items, partners.values(), strict=True):
         for record in old.posts[position].records:
             status, predicted = read_reply(record.reply, parser)
             records.append(replace(record, id=item.id, status=status, predicted=predicted, origin="stored"))
-    info = new_info(
-        name, experiment, dataset, items, templates=old.info.templates, git_commit=old.info.git_commit
-    )
+    info = new_info(name, experiment, dataset, items, templates=old.info.templates, git_commit=old.info.git_commit)
     return finish(store.create(info, items, records))

@@ -11,9 +11,7 @@ from harness.scoring.labels import Labels
 from harness.text import listing
 
 
-def score(
-    gold: Iterable[object], predicted: Iterable[object], labels: Iterable[object] | None = None
-) -> scores.Scores:
+def score(gold: Iterable[object], predicted: Iterable[object], labels: Iterable[object] | None = None) -> scores.Scores:
     """The labels are those of the gold unless given. Any other prediction, None too, is unparsed."""
     (answers,) = _answers(gold, [predicted], labels)
     return scores.score(answers)
@@ -41,18 +39,14 @@ def _texts(values: Iterable[object]) -> list[str]:
     return ["" if value is None or (value != value) is True else str(value) for value in values]
 
 
-def _answers(
-    gold: Iterable[object], runs: list[Iterable[object]], labels: Iterable[object] | None
-) -> list[Answers]:
+def _answers(gold: Iterable[object], runs: list[Iterable[object]], labels: Iterable[object] | None) -> list[Answers]:
     truth, predictions = _texts(gold), [_texts(run) for run in runs]
     if not truth or any(len(run) != len(truth) for run in predictions):
         lengths = listing(len(values) for values in (truth, *predictions))
         raise InputError(f"The lists must have the same length, above zero, but have {lengths}.")
     known = Labels.seen_in(truth) if labels is None else Labels(_texts(labels))
     position = {label: index for index, label in enumerate(known.names)}
-    code = {
-        text: position.get(known.find(text) or "", len(position)) for text in set(truth).union(*predictions)
-    }
+    code = {text: position.get(known.find(text) or "", len(position)) for text in set(truth).union(*predictions)}
     if strangers := sorted(repr(text) for text in set(truth) if code[text] == len(position)):
         raise InputError(f"Some gold labels are empty or not among the labels: {listing(strangers)}.")
     return [

@@ -109,9 +109,7 @@ def plan_run(setup: Setup, dataset: Dataset, store: Store) -> PlannedRun:
     return PlannedRun(info, items, plan)
 
 
-def new_info(
-    name: str | None, experiment: Experiment, dataset: Dataset, items: list[Item], **more: Any
-) -> RunInfo:
+def new_info(name: str | None, experiment: Experiment, dataset: Dataset, items: list[Item], **more: Any) -> RunInfo:
     facts = DatasetFacts(
         file=dataset.table.path.name,
         posts=len(dataset.items),
@@ -121,9 +119,7 @@ def new_info(
         unlabelled=dataset.unlabelled,
     )
     created = datetime.now(UTC)
-    return RunInfo(
-        run=name or "", created=created, items=len(items), experiment=experiment, dataset=facts, **more
-    )
+    return RunInfo(run=name or "", created=created, items=len(items), experiment=experiment, dataset=facts, **more)
 
 
 def _git_commit(folder: Path) -> str | None:

@@ -28,14 +28,10 @@ class PlannedCorpus:
     corpus: Dataset
 
 
-def plan_corpus(
-    setup: Setup, source: Source, output: Path, correct_with: str | None, store: Store
-) -> PlannedCorpus:
+def plan_corpus(setup: Setup, source: Source, output: Path, correct_with: str | None, store: Store) -> PlannedCorpus:
     check_sheet_path(output)
     if not _may_write(output, store.folder):
-        raise InputError(
-            f"{output} exists, and is not an untouched output of `predict`. Move it, or choose another."
-        )
+        raise InputError(f"{output} exists, and is not an untouched output of `predict`. Move it, or choose another.")
     source, corpus = open_corpus(source, setup.experiment, setup.prompt.columns())
     prefix = setup.options.name or setup.experiment.name
     if taken := corpus.table.matching(_new_columns(prefix)):

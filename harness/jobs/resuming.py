@@ -43,9 +43,7 @@ def resume_run(folder: Path, store: Store, settings: Sequence[str], progress: Pr
 def _with_settings(run: Run, settings: Sequence[str]) -> Run:
     keys = [setting.partition("=")[0].strip() for setting in settings]
     if any(key not in _TRANSPORT for key in keys):
-        raise InputError(
-            f"A resumed run can change only {listing(_TRANSPORT)}. For the rest, start a new run."
-        )
+        raise InputError(f"A resumed run can change only {listing(_TRANSPORT)}. For the rest, start a new run.")
     values = run.experiment.model_dump(by_alias=True)
     if "model.base_url" in keys:
         values["model"]["api_key_env"] = None  # a key does not follow a changed address

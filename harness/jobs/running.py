@@ -43,9 +43,7 @@ def dry_run(planned: PlannedRun, store: Store) -> Estimate:
     return estimate_run(planned.info, planned.plan, cached)
 
 
-def start(
-    planned: PlannedRun, store: Store, progress: Progress | None, copies: Mapping[str, Path] = {}
-) -> Summary:
+def start(planned: PlannedRun, store: Store, progress: Progress | None, copies: Mapping[str, Path] = {}) -> Summary:
     model = connect(planned.info, store.folder)
     run = store.create(planned.info, planned.items, copies=copies)
     with locked(run.folder):
@@ -58,9 +56,7 @@ def connect(info: RunInfo, runs_folder: Path) -> Model:
     if settings.provider == BUILTIN:
         return WordOverlap(info.experiment.labels)
     if settings.budget and not settings.price:
-        raise InputError(
-            f"model.budget needs to know what a request costs: add {settings.name} to model.prices."
-        )
+        raise InputError(f"model.budget needs to know what a request costs: add {settings.name} to model.prices.")
     assert settings.base_url is not None
     beside_experiment = (runs_folder / (info.experiment_file or "")).resolve().parent
     return Endpoint(

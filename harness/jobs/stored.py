@@ -20,12 +20,8 @@ def show_run(run: Run, correct_with: str | None, store: Store) -> Summary:
     """A correction asked for here is shown, and changes nothing in the run."""
     if correct_with:
         if run.info.corpus is None:
-            raise InputError(
-                f"--correct-with corrects the shares of a run of `predict`, which {run.name} is not."
-            )
-        correction = correction_from(
-            store.open(correct_with, run.experiment.name), run.info, run.items, store
-        )
+            raise InputError(f"--correct-with corrects the shares of a run of `predict`, which {run.name} is not.")
+        correction = correction_from(store.open(correct_with, run.experiment.name), run.info, run.items, store)
         job = run.info.corpus.model_copy(update={"correction": correction})
         run = replace(run, info=run.info.model_copy(update={"corpus": job}))
     return summarise(run)
@@ -50,9 +46,7 @@ class Baseline:
 def accept_run(run: Run, store: Store) -> Baseline:
     run.require_labelled()
     if not run.complete:
-        raise InputError(
-            f"The run {run.name} is incomplete, so it can't be a baseline: harness resume {run.name}"
-        )
+        raise InputError(f"The run {run.name} is incomplete, so it can't be a baseline: harness resume {run.name}")
     if run.limited:
         raise InputError(f"The run {run.name} is limited to part of its dataset, so it can't be a baseline.")
     scores = summarise(run).scores

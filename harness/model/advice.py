@@ -58,6 +58,4 @@ def explain(endpoint: Endpoint, attempt: Attempt) -> NoResultError:
         else "No key was sent: name the variable that holds it in model.api_key_env."
     )
     evidence = f" ({attempt.reply.error})" if attempt.reply.error else ""
-    return NoResultError(
-        f"{endpoint.base_url} {cause}{evidence}. {fix.format(model=endpoint.model, key_fix=key_fix)}"
-    )
+    return NoResultError(f"{endpoint.base_url} {cause}{evidence}. {fix.format(model=endpoint.model, key_fix=key_fix)}")

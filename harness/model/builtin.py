@@ -5,6 +5,7 @@ It reads what the prompt says about each label, and picks the label whose words 
 
 import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -30,8 +31,10 @@ class WordOverlap:
         scores: Counter[str] = Counter()
         for word in sorted(_words(fold(request.post)) & weights.keys()):
             scores.update(weights[word])
-        # A tie goes to the later label, since the catch-all usually comes last.
-        return max(reversed(self.labels), key=scores.__getitem__)
+        # Among equals it guesses, the same way each time. Always taking one would give that label a perfect recall.
+        top = max(scores.values(), default=0)
+        best = [label for label in self.labels if scores[label] == top]
+        return best[zlib.crc32(request.post.encode()) % len(best)]
 
 
 def _words(text: str) -> set[str]:

@@ -20,9 +20,7 @@ _SCHEMA = """
 """
 
 
-def request_keys(
-    base_url: str | None, model: str | None, params: dict[str, Any]
-) -> Callable[[Request], bytes]:
+def request_keys(base_url: str | None, model: str | None, params: dict[str, Any]) -> Callable[[Request], bytes]:
     """Two requests get the same key only if they say the same to the same endpoint, in the same repeat."""
     endpoint = orjson.dumps([base_url, model, params], option=orjson.OPT_SORT_KEYS)
 
@@ -43,9 +41,7 @@ class Cache:
         self._database: sqlite3.Connection | None = None
         if path:
             self._use(lambda database: database.executescript(_SCHEMA), opening=path)
-            self._use(
-                lambda database: database.execute("DELETE FROM replies WHERE expires < ?", [time.time()])
-            )
+            self._use(lambda database: database.execute("DELETE FROM replies WHERE expires < ?", [time.time()]))
 
     def find(self, keys: Iterable[bytes]) -> dict[bytes, tuple[Reply, str]]:
         """The reply and its receipt, for each key that has one young enough."""

@@ -103,11 +103,7 @@ def _libraries_silenced() -> Iterator[None]:
     def is_from_elsewhere(record: logging.LogRecord) -> bool:
         return threading.get_ident() != ours
 
-    names = [
-        name
-        for name in list(logging.root.manager.loggerDict)
-        if name.startswith(("openai", "httpx", "aiohttp"))
-    ]
+    names = [name for name in list(logging.root.manager.loggerDict) if name.startswith(("openai", "httpx", "aiohttp"))]
     for name in names:
         logging.getLogger(name).addFilter(is_from_elsewhere)
     try:

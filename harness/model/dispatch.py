@@ -16,9 +16,7 @@ from harness.model.retries import retry
 from harness.model.types import OnReply, Reply, Request
 
 
-async def dispatch(
-    endpoint: Endpoint, requests: Iterator[Request], on_reply: OnReply
-) -> BaseException | None:
+async def dispatch(endpoint: Endpoint, requests: Iterator[Request], on_reply: OnReply) -> BaseException | None:
     """Returns what ended the work early: asyncio would not pass on a callback's SystemExit as it is."""
     most = ceiling(endpoint.concurrency)
     async with connect(endpoint, most) as client:

@@ -39,9 +39,7 @@ class Endpoint:
         if (first := next(requests, None)) is None:
             return
         if not (self.api_key and self.api_key.isascii() and self.api_key.isprintable()):
-            raise NoResultError(
-                f"The key in {self.key_variable} is empty or holds an odd character. Copy it again."
-            )
+            raise NoResultError(f"The key in {self.key_variable} is empty or holds an odd character. Copy it again.")
         # The SDK takes most of a second to import, which a run answered from the cache never pays.
         from harness.model.background import run_in_background
         from harness.model.dispatch import dispatch

@@ -130,9 +130,7 @@ def _failure(kind: Kind, error: str, retry_after: float = 0) -> Attempt:
 
 def _error(status: int, body: dict[str, Any], text: str, retry_after: float) -> Attempt:
     details = _object(body.get("error")) or body
-    message = (
-        _string(details.get("message")) or _string(body.get("error")) or text.strip() or "no reason given"
-    )
+    message = _string(details.get("message")) or _string(body.get("error")) or text.strip() or "no reason given"
     codes = [str(details[name]) for name in ("code", "type") if details.get(name)]
     error = f"HTTP {status}: {message}"
     if status < 400:  # A gateway passes on its upstream's failure inside a 200.
@@ -171,9 +169,7 @@ def _completion(body: dict[str, Any], choice: dict[str, Any]) -> Attempt:
     )
     refusal = _string(message.get("refusal"))
     if refusal or finish in ("content_filter", "sensitive"):
-        return Attempt(
-            Kind.MODERATED, replace(reply, outcome="refused", error=refusal or f"stopped by {finish}")
-        )
+        return Attempt(Kind.MODERATED, replace(reply, outcome="refused", error=refusal or f"stopped by {finish}"))
     if finish in _INTERRUPTIONS or choice.get("error"):
         return _failure(Kind.BROKEN, f"the generation was interrupted: {finish}")
     if not message:
@@ -186,9 +182,7 @@ def _completion(body: dict[str, Any], choice: dict[str, Any]) -> Attempt:
 
 def _content(content: object) -> str:
     if isinstance(content, list):
-        return "".join(
-            _string(part.get("text")) or "" for part in map(_object, content) if part.get("type") == "text"
-        )
+        return "".join(_string(part.get("text")) or "" for part in map(_object, content) if part.get("type") == "text")
     return _string(content) or ""
 
 

@@ -18,9 +18,7 @@ def of_check(check: Check) -> bytes:
                 f"{name} fell from {wording.number(change.a)} to {wording.number(change.b)} "
                 f"(adjusted p {wording.p_value(change.p_adjusted)})"
             )
-            SubElement(case, "failure", message=printable(message)).text = printable(
-                f"{verdict}\n{check.cause}"
-            )
+            SubElement(case, "failure", message=printable(message)).text = printable(f"{verdict}\n{check.cause}")
     for floor in comparison.floors:
         case = _case(suite, f"floor {floor.metric}")
         if floor.missed:

@@ -35,7 +35,7 @@ def of_check(check: Check) -> str:
     if broken := comparison.broken[:_POSTS_SHOWN]:
         rows = ([excerpt(b.item.text, 80), b.item.gold or "", b.outcome] for _, b in broken)
         parts.append(_table(["broken post", "gold", "now"], rows))
-    facts = [f"{name}: {fact}" for name, fact in wording.spending_facts(runs.spending[1]).items()]
+    facts = [f"{name}: {fact}" for name, fact in wording.spending_facts(runs.b, runs.spending[1]).items()]
     return "\n\n".join([*parts, _bullets(comparison.notes + facts)]) + "\n"
 
 

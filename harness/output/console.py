@@ -47,19 +47,13 @@ class Page:
         self, header: Sequence[str], rows: Iterable[Sequence[str]], *, left: int = 1, tight: bool = False
     ) -> None:
         """The first `left` columns hold words, and fold if the terminal is narrow. Numbers never do."""
-        cells = [
-            [Text(printable(" ".join(c.split())), _STYLES.get(c, "")) for c in row] for row in (header, *rows)
-        ]
-        table = Table(
-            box=self._box, show_edge=False, pad_edge=False, padding=(0, 0, 0, not tight), header_style="bold"
-        )
+        cells = [[Text(printable(" ".join(c.split())), _STYLES.get(c, "")) for c in row] for row in (header, *rows)]
+        table = Table(box=self._box, show_edge=False, pad_edge=False, padding=(0, 0, 0, not tight), header_style="bold")
         for index, column in enumerate(zip(*cells, strict=True)):
             if index < left:
                 table.add_column(column[0], overflow="fold")
             else:
-                table.add_column(
-                    column[0], justify="right", width=max(cell_len(c.plain) for c in column), no_wrap=True
-                )
+                table.add_column(column[0], justify="right", width=max(cell_len(c.plain) for c in column), no_wrap=True)
         for row in cells[1:]:
             table.add_row(*row)
         self.line()

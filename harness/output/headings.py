@@ -22,8 +22,25 @@ _CHINESE = {
     "unparsed": "未解析",
     "refused": "被拒绝",
     "empty": "空文本",
+    "(unparsed)": "（未解析）",
+    "(refused)": "（被拒绝）",
+    "True label": "真实标签",
+    "Predicted label": "预测标签",
+    "Share of the row": "占该行比例",
+    "Confusion matrix": "混淆矩阵",
+    "{} posts": "{} 条微博",
+    "{} repeats": "重复 {} 次",
+    "the {} labels with most mistakes": "错误最多的 {} 个标签",
+    "the {} largest": "最大的 {} 项",
+    "{} of {} gated metrics": "{} 项，共 {} 项把关指标",
+    "Share of {} posts with text": "占 {} 条有正文微博的比例",
+    "corrected, with 95% interval": "校正占比及 95% 区间",
+    "B - A in points, with 95% interval": "B - A（百分点）及 95% 区间",
+    "worse": "变差",
+    "better": "变好",
+    "macro-F1, with 95% interval": "宏平均 F1 及 95% 区间",
 }
 
 
-def heading(english: str, language: str) -> str:
-    return _CHINESE[english] if language == "zh" else english
+def heading(english: str, language: str, *numbers: int) -> str:
+    return (_CHINESE[english] if language == "zh" else english).format(*(f"{number:,}" for number in numbers))

@@ -39,9 +39,7 @@ def _predictions(run: Run) -> Rows:
     for item in run.items:
         for repeat in range(run.experiment.repeats):
             record = run.latest.get((item.id, repeat))
-            answer = (
-                (record.predicted, record.status, record.reply.text) if record else (None, "failed", None)
-            )
+            answer = (record.predicted, record.status, record.reply.text) if record else (None, "failed", None)
             yield item.id, item.text, item.gold, *answer, repeat
 
 
@@ -56,9 +54,7 @@ def _metrics(scores: Scores) -> Rows:
 
 
 def _shares(shares: Shares, language: str) -> Rows:
-    parts = {None: shares.whole} | {
-        f"{column}: {value}": part for (column, value), part in shares.slices.items()
-    }
+    parts = {None: shares.whole} | {f"{column}: {value}": part for (column, value), part in shares.slices.items()}
     for where, part in parts.items():
         for share in part.labels:
             yield (

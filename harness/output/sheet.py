@@ -1,15 +1,18 @@
 """Sheets that open properly in Excel and read back as they were written."""
 
+import codecs
 import csv
+import io
 import math
 import os
 import tempfile
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+from rich.cells import cell_len
 
 from harness.errors import InputError
 from harness.inputs.delimited import guard
@@ -44,7 +47,8 @@ def write_sheet(
         if path.suffix.lower() == ".xlsx":
             _write_workbook(draft, path, header, iter(rows), choices or {})
         else:
-            _write_delimited(draft, "\t" if path.suffix.lower() == ".tsv" else ",", chain([header], rows))
+            with draft.open("wb") as file:
+                write_delimited(file, chain([header], rows), "\t" if path.suffix.lower() == ".tsv" else ",")
         draft.replace(path)
 
 
@@ -70,12 +74,13 @@ def _scratch_folder(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _write_delimited(draft: Path, separator: str, rows: Iterable[Sequence[Cell]]) -> None:
-    # Without the byte-order mark, Excel reads the file in the system's code page.
-    with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        csv.writer(file, delimiter=separator).writerows(
-            [guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-        )
+def write_delimited(file: BinaryIO, rows: Iterable[Sequence[Cell]], separator: str = ",") -> None:
+    file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the system's code page.
+    text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
+    csv.writer(text, delimiter=separator).writerows(
+        [guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    text.detach()
 
 
 def _write_workbook(
@@ -116,15 +121,11 @@ def _format_columns(
 ) -> None:
     for column, name in enumerate(header):
         cells = [name, *choices.get(name, ()), *(row[column] for row in top if column < len(row))]
-        width = max(_display_width(str(cell)[:_WIDEST]) for cell in cells) + 2
+        width = max(cell_len(str(cell)[:_WIDEST]) for cell in cells) + 2
         style = {"valign": "top", "text_wrap": width > _WIDEST / 2}
         if name in choices:
             style["num_format"] = "@"  # Or Excel makes a number of the label 010, and a date of 1-2.
         sheet.set_column(column, column, min(max(width, _NARROWEST), _WIDEST), book.add_format(style))
-
-
-def _display_width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
 def _check_fits(path: Path, header: Sequence[str], number: int, row: Sequence[Cell]) -> None:

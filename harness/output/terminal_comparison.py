@@ -3,7 +3,7 @@
 import difflib
 
 from harness.analysis.changes import prompt_text
-from harness.analysis.comparison import Comparison, Matched, Movement
+from harness.analysis.comparison import Comparison, Matched
 from harness.analysis.nightly import Check
 from harness.analysis.sampling import SampledComparison
 from harness.output import wording
@@ -24,16 +24,14 @@ def show_comparison(page: Page, result: wording.Result | Check) -> None:
     if check:
         page.line(check.cause)
         page.notes(check.eased)
-    page.notes(result.runs.notes if isinstance(result, Movement) else result.notes)
+    page.notes(result.notes)
     if isinstance(result, Comparison):
         _metrics(page, result)
         _posts(page, result)
     elif isinstance(result, SampledComparison):
         _sampled(page, result)
     elif result.moves:
-        page.table(
-            ["from", "to", "posts"], ([a, b, f"{n:,}"] for a, b, n in result.moves[:MOST_LABELS]), left=2
-        )
+        page.table(["from", "to", "posts"], ([a, b, f"{n:,}"] for a, b, n in result.moves[:MOST_LABELS]), left=2)
     _setups(page, result.runs)
 
 
@@ -49,18 +47,12 @@ def _metrics(page: Page, comparison: Comparison) -> None:
         for name in sorted(names, key=lambda n: n not in result.gated)
     )
     page.table(["metric", "A", "B", "B - A", "95% interval", "p", "p adj", ""], rows, tight=True)
-    page.line(
-        f"The verdict rests on p adj, which allows for all {len(result.gated)} gated metrics, at alpha {result.alpha:g}."
-    )
-    if comparison.gate.tolerance:
-        page.line(
-            f"A move of up to {wording.points(comparison.gate.tolerance)} does not count (gate.tolerance)."
-        )
+    page.line(wording.gate_sentence(comparison))
     if many:
         page.line(f"These {MOST_LABELS} labels moved most surely; the report has all.")
     if comparison.slices:
         rows = (
-            [f"{part.column}: {part.value or '(blank)'}", f"{part.posts:,}"]
+            [wording.slice_name(part.column, part.value), f"{part.posts:,}"]
             + [" → ".join(map(wording.number, pair)) for pair in (part.macro_f1, part.accuracy)]
             for part in comparison.slices
         )
@@ -68,15 +60,11 @@ def _metrics(page: Page, comparison: Comparison) -> None:
 
 
 def _posts(page: Page, comparison: Comparison) -> None:
-    changes = comparison.confusion_changes
-    grew, shrank = [s for s in changes if s.b > s.a], [s for s in reversed(changes) if s.b < s.a]
-    for title, shifts in (("Confusions that grew", grew), ("Confusions that shrank", shrank)):
+    for title, shifts in (("Confusions that grew", comparison.grown), ("Confusions that shrank", comparison.shrunk)):
         if shifts:
             page.heading(title)
         for shift in shifts[:3]:
-            page.line(
-                f"  {shift.gold} → {shift.outcome}: from {round(shift.a, 1):g} to {round(shift.b, 1):g}"
-            )
+            page.line(f"  {wording.shift_sentence(shift)}")
     page.heading(
         f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken, "
         f"of {plural(len(comparison.runs.pairs), 'post')}"
@@ -97,10 +85,7 @@ def _sampled(page: Page, result: SampledComparison) -> None:
     ]
     page.table(["metric", "B - A", "95% interval", "p"], [row])
     page.line()
-    page.line(
-        f"The runs disagree on {result.disagreements:,} of {plural(len(result.runs.pairs), 'post')}. Of the "
-        f"{result.labelled:,} labelled, B fixed {result.fixed:,} and broke {result.broken:,}."
-    )
+    page.line(wording.sample_sentence(result))
 
 
 def _setups(page: Page, runs: Matched) -> None:
@@ -108,11 +93,7 @@ def _setups(page: Page, runs: Matched) -> None:
     for change in runs.changes:
         page.line(f"  {change.what}: {change.detail}")
     before, after = (prompt_text(run.info).splitlines() for run in (runs.a, runs.b))
-    diff = [
-        line
-        for line in list(difflib.unified_diff(before, after, n=0))[2:]
-        if line[1:].strip() and line[0] != "@"
-    ]
+    diff = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[1:].strip() and line[0] != "@"]
     for line in diff[:_DIFF_LINES]:
         page.line(f"    {line[0]} {excerpt(line[1:], 36)}", "red" if line[0] == "-" else "blue")
     if len(diff) > _DIFF_LINES:
@@ -120,6 +101,5 @@ def _setups(page: Page, runs: Matched) -> None:
     page.line()
     for side, run, spending in zip("AB", (runs.a, runs.b), runs.spending, strict=True):
         page.line(f"{side}: {wording.title_of(run)}, {listing(run.served(), 3) or wording.model_of(run)}")
-        if run.experiment.model and run.experiment.model.base_url:
-            for name, fact in wording.spending_facts(spending).items():
-                page.line(f"  {name}: {fact}")
+        for name, fact in wording.spending_facts(run, spending).items():
+            page.line(f"  {name}: {fact}")

@@ -1,6 +1,7 @@
 """The stored runs in the terminal."""
 
 from harness.analysis.history import History, PastRun
+from harness.inputs.providers import BUILTIN, PRESETS
 from harness.output import wording
 from harness.output.console import Page
 from harness.text import plural
@@ -19,16 +20,14 @@ def show_history(page: Page, history: History, last: int) -> None:
     page.line(f"{plural(len(history.runs), 'run')}, oldest first", "bold")
     if len(shown) < len(history.runs):
         page.line(f"These are the last {last:,}; --last shows more.")
-    page.table(
-        ["run", "model", "macro_f1", "accuracy", "per 1,000", "p50"], map(_row, shown), left=2, tight=True
-    )
+    page.table(["run", "model", "macro_f1", "accuracy", "per 1,000", "p50"], map(_row, shown), left=2, tight=True)
     if any(run.limited for run in shown):
         page.line("* on part of the dataset, and left out of the trend")
-    if any(run.model == "word-overlap" for run in shown):
+    if any(run.model == PRESETS[BUILTIN].model for run in shown):
         page.line("word-overlap is the builtin baseline, and no LLM.")
     for (experiment, model), runs in history.trends().items():
         if len(values := [run.metrics["macro_f1"] for run in runs[-_TREND_LENGTH:]]) > 1:
-            page.heading(f"macro_f1 of {experiment} with {model or 'imported predictions'}")
+            page.heading(f"macro_f1 of {wording.trend_name(experiment, model)}")
             page.line(f"  {wording.number(values[0])} {_sparkline(values)} {wording.number(values[-1])}")
 
 

@@ -1,5 +1,7 @@
 """One run in the terminal."""
 
+from functools import partial
+
 from harness.analysis.shares import Breakdown, Shares
 from harness.analysis.summary import Summary, notes_on
 from harness.output import wording
@@ -15,9 +17,8 @@ _KINDS = ("precision", "recall", "f1")
 
 def show_run(page: Page, summary: Summary, *, mistakes: int = 0) -> None:
     run = summary.run
-    repeats = f" × {run.experiment.repeats} repeats" if run.experiment.repeats > 1 else ""
-    page.line(f"{run.name}: {summary.status}, {plural(len(run.items), 'post')}{repeats}", "bold")
-    page.line(" with ".join(filter(None, (run.experiment.prompt, wording.model_of(run)))))
+    page.line(f"{run.name}: {summary.status}, {wording.size_of(run)}", "bold")
+    page.line(wording.setup_of(run))
     page.notes(notes_on(run))
     if summary.scores:
         _scores(page, summary.scores)
@@ -25,37 +26,27 @@ def show_run(page: Page, summary: Summary, *, mistakes: int = 0) -> None:
     if summary.shares:
         _shares(page, summary.shares)
     if not run.complete:
-        page.line(
-            f"No scores: {run.counts['failed']:,} requests have no answer, and the rest are no fair sample."
-        )
+        page.line(wording.incomplete_sentence(run))
     _problems(page, summary)
     page.line()
-    page.line(
-        "Status: " + ", ".join(f"{count:,} {name}" for name, count in run.counts.items() if name != "items")
-    )
+    page.line(f"Status: {wording.status_counts(run)}")
     if run.info.dataset.empty + run.info.dataset.unlabelled:
-        page.line(
-            f"Skipped rows: {run.info.dataset.empty:,} empty, {run.info.dataset.unlabelled:,} unlabelled"
-        )
-    if run.experiment.model and run.experiment.model.base_url:
-        for name, fact in wording.spending_facts(summary.spending).items():
-            page.line(f"{name}: {fact}")
+        page.line(f"Skipped rows: {run.info.dataset.empty:,} empty, {run.info.dataset.unlabelled:,} unlabelled")
+    for name, fact in wording.spending_facts(run, summary.spending).items():
+        page.line(f"{name}: {fact}")
     if (run.folder / "report.html").exists():
         page.line(f"Report: {run.folder / 'report.html'}")
 
 
 def _scores(page: Page, scores: Scores) -> None:
-    def value(name: str) -> str:
-        return wording.number(scores.metrics[name]) + ("*" if name in scores.undefined else "")
+    value = partial(wording.score, scores)
 
     def with_interval(name: str) -> str:
         return f"{name:<9} {value(name)}  (95% interval {wording.interval(scores.intervals.get(name))})"
 
     page.heading(with_interval("macro_f1"))
     page.line(with_interval("accuracy"))
-    page.line(
-        f"{'':<9} {wording.number(scores.majority_accuracy)}  for always answering {scores.majority_label}"
-    )
+    page.line(f"{'':<9} {wording.number(scores.majority_accuracy)}  for always answering {scores.majority_label}")
     page.line("   ".join(f"{name} {value(name)}" for name in ("kappa", "mcc", "parsed_rate", "exact_rate")))
 
     labels = list(scores.labels)
@@ -70,24 +61,19 @@ def _scores(page: Page, scores: Scores) -> None:
         ]
         for label in labels
     ]
-    rows += [
-        [mean, *(value(f"{mean}_{kind}") for kind in _KINDS), "", ""]
-        for mean in ("macro", "micro", "weighted")
-    ]
+    rows += [[mean, *(value(f"{mean}_{kind}") for kind in _KINDS), "", ""] for mean in ("macro", "micro", "weighted")]
     page.table(["label", *_KINDS, "f1 interval", "support"], rows)
     if len(labels) < len(scores.labels):
-        page.line(
-            f"These {MOST_LABELS} of {len(scores.labels):,} labels are missed most; metrics.csv has all."
-        )
+        page.line(f"These {MOST_LABELS} of {len(scores.labels):,} labels are missed most; metrics.csv has all.")
     if scores.undefined:
-        page.line("* undefined: the denominator is zero, so it is given as 0.")
+        page.line(wording.UNDEFINED)
 
 
 def _findings(page: Page, summary: Summary, mistakes: int) -> None:
     repeats = summary.run.experiment.repeats
     if summary.slices:
         rows = (
-            [f"{part.column}: {part.value or '(blank)'}", f"{part.posts:,}"]
+            [wording.slice_name(part.column, part.value), f"{part.posts:,}"]
             + [wording.number(part.scores.metrics[name]) for name in ("macro_f1", "accuracy")]
             + [wording.interval(part.scores.intervals.get("accuracy"))]
             for part in summary.slices
@@ -98,13 +84,9 @@ def _findings(page: Page, summary: Summary, mistakes: int) -> None:
         for confusion in summary.confusions[:_FEW]:
             page.line(f"  {wording.confusion_sentence(confusion, repeats)}")
     if repeats > 1:
-        low, high = min(summary.accuracy_by_repeat), max(summary.accuracy_by_repeat)
-        unstable = plural(len(summary.unstable), "unstable post")
-        page.heading(f"{unstable}; accuracy ran from {wording.interval((low, high))} over the repeats")
+        page.heading(wording.noise_sentence(summary))
         for post in summary.unstable[:_FEW]:
-            page.line(
-                f"  {' / '.join(record.outcome for record in post.records)}: {excerpt(post.item.text, 24)}"
-            )
+            page.line(f"  {' / '.join(record.outcome for record in post.records)}: {excerpt(post.item.text, 24)}")
     if shown := summary.mistakes[:mistakes]:
         page.heading(f"Mistakes ({len(shown):,} of {len(summary.mistakes):,}), gold → answer")
         for post in shown:
@@ -120,14 +102,11 @@ def _problems(page: Page, summary: Summary) -> None:
 
 def _shares(page: Page, shares: Shares) -> None:
     _breakdown(page, "Shares", shares.whole, corrected=bool(shares.sample))
-    page.line(f"empty: {plural(shares.empty, 'row')} with no text, outside the denominator")
-    if shares.sample:
-        page.line(f"Corrected with {plural(shares.sample, 'labelled post')}.")
-    else:
-        page.line("Raw shares carry the model's mistakes; --correct-with takes them out.")
+    for fact in wording.share_facts(shares):
+        page.line(fact)
     page.notes(shares.notes)
     for (column, value), part in shares.slices.items():
-        _breakdown(page, f"{column}: {value or '(blank)'}", part, corrected=False)
+        _breakdown(page, wording.slice_name(column, value), part, corrected=False)
 
 
 def _breakdown(page: Page, title: str, breakdown: Breakdown, *, corrected: bool) -> None:
@@ -150,9 +129,7 @@ def show_estimate(page: Page, estimate: Estimate) -> None:
         f"{requests} for {plural(estimate.items, 'post')}, besides {estimate.cached:,} cached. None was sent.",
         "bold",
     )
-    page.line(
-        f"Estimated from characters: {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out."
-    )
+    page.line(f"Estimated from characters: {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out.")
     if estimate.cost is None:
         page.line("The cost is unknown, since model.prices has no entry for this model.")
     else:

@@ -41,9 +41,7 @@ def price_of(usage: Usage, prices: Prices) -> float:
 
 def total(usages: Iterable[Usage]) -> Usage:
     usages = list(usages)
-    return Usage(
-        sum(u.input for u in usages), sum(u.cached_input for u in usages), sum(u.output for u in usages)
-    )
+    return Usage(sum(u.input for u in usages), sum(u.cached_input for u in usages), sum(u.output for u in usages))
 
 
 def estimate(request: Request) -> Usage:
@@ -73,9 +71,7 @@ def spending(run: Run) -> Spending:
         spent=price_of(tokens, prices) if prices and tokens else None,
         per_1000_posts=1000 * price_of(total(usages), prices) / len(usages) if prices and usages else None,
         currency=prices.currency if prices else None,
-        latency={f"p{p}": round(times[(len(times) * p - 1) // 100], 4) for p in (50, 90, 99)}
-        if times
-        else None,
+        latency={f"p{p}": round(times[(len(times) * p - 1) // 100], 4) for p in (50, 90, 99)} if times else None,
     )
 
 

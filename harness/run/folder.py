@@ -42,7 +42,9 @@ def read_run(folder: Path) -> Run:
     except ValidationError as error:
         raise _damaged(folder / INFO, f"see {'.'.join(map(str, error.errors()[0]['loc']))}") from None
     labels = {label: label for label in info.experiment.labels} | {None: None}
-    items = _read_lines(folder / ITEMS, lambda line: Item(**line | {"gold": labels[line["gold"]]}))
+    items = _read_lines(
+        folder / ITEMS, lambda line: Item(line["id"], line["text"], labels[line["gold"]], line["key"], line["row"])
+    )
     if len(items) != info.items:
         raise _damaged(folder / ITEMS, f"it has {len(items):,} of the run's {info.items:,} items")
     ids = {item.id: item.id for item in items}
@@ -137,9 +139,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
     try:
         draft.mkdir(parents=True)
     except OSError as error:
-        raise InputError(
-            f"Can't write to {parent}: {error.strerror}. Choose a folder with --runs-dir."
-        ) from None
+        raise InputError(f"Can't write to {parent}: {error.strerror}. Choose a folder with --runs-dir.") from None
     try:
         yield draft
     finally:
@@ -161,9 +161,7 @@ def locked(folder: Path) -> Iterator[None]:
         with FileLock(folder / ".lock", timeout=0):
             yield
     except Timeout:
-        raise InputError(
-            f"Another process is writing the run in {folder}. Wait for it, or stop it."
-        ) from None
+        raise InputError(f"Another process is writing the run in {folder}. Wait for it, or stop it.") from None
 
 
 @contextmanager

@@ -42,18 +42,14 @@ class Store:
 
     def comparison_file(self, a: Run, b: Run) -> Path:
         names = (f"baseline-{run.name}" if is_baseline(run.folder) else run.name for run in (a, b))
-        stem = "--".join(
-            check_name(name.encode()[-110:].decode(errors="ignore").lstrip(". ")) for name in names
-        )
+        stem = "--".join(check_name(name.encode()[-110:].decode(errors="ignore").lstrip(". ")) for name in names)
         return files.keep_out_of_git(self.folder / COMPARISONS) / f"{stem}.html"
 
     def check_free(self, name: str | None) -> None:
         if name is None:
             return
         if check_name(name).lower() in _RESERVED:
-            raise InputError(
-                f"A run can't be called {name}, which has a meaning of its own. Choose another name."
-            )
+            raise InputError(f"A run can't be called {name}, which has a meaning of its own. Choose another name.")
         if (self.folder / name).exists():
             raise InputError(
                 f"The run {name} already exists in {self.folder}, and a run is never overwritten. "
@@ -113,9 +109,7 @@ class Store:
         names = sorted(folder.name for folder in _run_folders(self.folder))
         matches = [name for name in names if reference and name.startswith(str(reference))]
         if len(matches) > 1:
-            raise InputError(
-                f"{reference} could mean several runs: {listing(matches)}. Type more of the name."
-            )
+            raise InputError(f"{reference} could mean several runs: {listing(matches)}. Type more of the name.")
         if not matches:
             advice = suggestion(str(reference), names) or " `harness history` lists the runs."
             raise InputError(f"There is no run {excerpt(str(reference), 200)} in {self.folder}.{advice}")
@@ -125,9 +119,7 @@ class Store:
         """Makes the run its experiment's baseline, in a folder that git does not ignore."""
         target = self.folder / BASELINES / run.experiment.name
         with files.draft_folder(target.parent) as draft, files.draft_folder(target.parent) as retired:
-            files.write_run(
-                draft, run.info, run.items, (record for post in run.posts for record in post.records)
-            )
+            files.write_run(draft, run.info, run.items, (record for post in run.posts for record in post.records))
             if target.exists():
                 target.rename(retired / "baseline")
             return draft.rename(target)
@@ -143,9 +135,7 @@ class Store:
         return entries[-back].folder
 
     def _baseline(self, experiment: str | None) -> Path:
-        found = [
-            folder for folder in _run_folders(self.folder / BASELINES) if experiment in (None, folder.name)
-        ]
+        found = [folder for folder in _run_folders(self.folder / BASELINES) if experiment in (None, folder.name)]
         _require_one_experiment("baseline", {folder.name for folder in found})
         if not found:
             of = f" for {experiment}" if experiment else ""

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, get_args
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from harness.errors import InputError, NoResultError
 from harness.inputs.dataset import Item
@@ -60,7 +60,7 @@ class RunInfo(Section):
     items: int
     experiment: Experiment
     experiment_file: str | None = None
-    templates: dict[str, str] = {}
+    templates: dict[str, str] = Field(default_factory=dict)
     dataset: DatasetFacts
     fresh: bool = False
     git_commit: str | None = None
@@ -80,8 +80,8 @@ class Record:
 
     @property
     def outcome(self) -> str:
-        """The label, or else why there is none."""
-        return self.predicted or self.status
+        """The label, or else why there is none, in brackets, since a label may be called `refused` too."""
+        return self.predicted or f"({self.status})"
 
 
 def read_reply(reply: Reply, parser: Callable[[str], str | None]) -> tuple[Status, str | None]:
@@ -147,8 +147,7 @@ class Run:
     def posts(self) -> list[Post]:
         latest, repeats = self.latest, range(self.experiment.repeats)
         return [
-            Post(item, tuple([latest[item.id, n] for n in repeats if (item.id, n) in latest]))
-            for item in self.items
+            Post(item, tuple([latest[item.id, n] for n in repeats if (item.id, n) in latest])) for item in self.items
         ]
 
     @cached_property

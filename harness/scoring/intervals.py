@@ -59,7 +59,7 @@ def _families(run: Answers) -> list[_Family]:
     return [
         (pooled, size * rows / max(rows.sum(), 1)),
         # The labels' errors partly cancel in their mean, so the doubt about them adds in quadrature.
-        (averaged, size / np.sqrt(max(np.count_nonzero(rows), 1))),
+        (averaged, size / np.sqrt(np.count_nonzero(rows) or 1)),
         (by_label, np.maximum(size, 1)),
     ]
 

@@ -54,10 +54,7 @@ def compare(
     gated = _gated_names(a, gated)
     metrics = _differences(a, b, gated)
     surest_first = sorted(gated, key=lambda name: (metrics[name].p_adjusted, -abs(metrics[name].delta)))
-    moves = {
-        name: direction(metrics[name].delta, metrics[name].p_adjusted, alpha, tolerance)
-        for name in surest_first
-    }
+    moves = {name: direction(metrics[name].delta, metrics[name].p_adjusted, alpha, tolerance) for name in surest_first}
     verdict = outcome(list(moves.values()))
     unseen = [metrics[name].delta - metrics[name].ci[0] for name in gated if not metrics[name].undefined]
     coarse = all(drop > max(COARSE, tolerance) for drop in unseen if drop > 0)

@@ -30,7 +30,8 @@ _VERB = re.compile(
     r"(?:[是为属即选]|属于|归[入到于]|选择|\b(?:is|are|be|as|it's|belongs to|under)(?: an?| the)?)[ \[【(]*\Z"
 )
 _CLOSES = re.compile(
-    r"(?:的?(?:需求|范畴|类别|类)|category|class|label)?[\])】 ]*(?:\Z|[\n\r,.;:!。<(\[【—]|-(?!\w)|[^\w\s?/、|&+\])】])"
+    r"(?:的?(?:需求|范畴|类别|类)|category|class|label)?[\])】 ]*"
+    r"(?:\Z|[\n\r,.;:!。<(\[【—]|-(?!\w)|[^\w\s?/、|&+\])】])"
 )
 _DENIED = re.compile(r"[:(—-][ *]*(?:[不否无✗×❌]|(?:no|not|false)\b)")
 _FINAL = re.compile(r"(?:最终\w{0,4}|答案|结论|\bfinal \w+|\banswer|\bconclusion)[\W_是为]*(?:is\W*)?\Z")

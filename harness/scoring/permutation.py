@@ -91,9 +91,7 @@ def _dealt(a: Answers, both: Ints) -> tuple[Answers, Answers]:
     return with_replies(a, both[:, : a.repeats]), with_replies(a, both[:, a.repeats :])
 
 
-def _p_values(
-    delta: Floats, batches: Iterator[Floats], tested: list[int], per_label: Bools
-) -> tuple[Floats, Floats]:
+def _p_values(delta: Floats, batches: Iterator[Floats], tested: list[int], per_label: Bools) -> tuple[Floats, Floats]:
     # The runs as they are count as one of the permutations, so no p-value is 0.
     as_far, kept = np.ones(len(delta)), [delta[tested, None]]
     for batch in batches:

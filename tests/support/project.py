@@ -61,9 +61,7 @@ class Project:
         return subprocess.Popen(
             [*COMMAND, *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ
-            | {"PYTHONIOENCODING": "utf-8", "HARNESS_DEBUG": "1", "COLUMNS": "80"}
-            | (env or {}),
+            env=os.environ | {"PYTHONIOENCODING": "utf-8", "HARNESS_DEBUG": "1", "COLUMNS": "80"} | (env or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",

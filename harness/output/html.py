@@ -1,0 +1,129 @@
+"""Reports: each is one HTML file that needs no server and no network."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from harness.analysis.changes import prompt_text
+from harness.analysis.comparison import Comparison, Movement, disagreeing
+from harness.analysis.history import PastRun
+from harness.analysis.nightly import Check
+from harness.analysis.summary import Summary, notes_on
+from harness.output import wording
+from harness.output.html_posts import post_list
+from harness.output.matrix import matrix_axes
+from harness.output.prompt_diff import marked_changes
+from harness.output.sheet import write_delimited
+from harness.run.types import Run
+from harness.text import excerpt, listing, plural
+
+_FOLDER = Path(__file__).with_name("templates")
+_NIGHTS_SHOWN = 60
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("report.css", "report.js"))
+    # The page's policy lets this one script run, and nothing be fetched.
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(style=Markup(style), script=Markup(script), script_digest=digest)
+    environment.globals.update(wording=wording, plural=plural, listing=listing, excerpt=excerpt, settings=_settings)
+    environment.globals.update(prompt_text=prompt_text, widest=_widest)
+    environment.filters.update(thousands="{:,}".format, percent="{:.1%}".format)
+    return environment
+
+
+def write_run_report(summary: Summary, path: Path) -> None:
+    run, labels = summary.run, summary.run.experiment.labels
+    no_label = [post for post in run.posts if any(record.predicted is None for record in post.records)]
+    views = {"mistakes": summary.mistakes, "unstable": summary.unstable, "no label": no_label}
+    slices = list(summary.shares.slices) if summary.shares else [(s.column, s.value) for s in summary.slices]
+    rows = {name: [(post,) for post in posts] for name, posts in views.items()}
+    _write(
+        path,
+        "run",
+        summary=summary,
+        run=run,
+        notes=notes_on(run),
+        axes=matrix_axes(labels, ((cell.gold, cell.outcome, cell.count) for cell in summary.cells)),
+        cells={(cell.gold, cell.outcome): cell for cell in summary.cells},
+        posts=post_list([(post,) for post in run.posts], rows, labels, slices),
+    )
+
+
+def write_comparison_report(result: wording.Result | Check, path: Path) -> None:
+    check, result = (result, result.comparison) if isinstance(result, Check) else (None, result)
+    runs, labels = result.runs, result.runs.b.experiment.labels
+    before, after = prompt_text(runs.a.info), prompt_text(runs.b.info)
+    diff = [piece for piece in marked_changes(before, after) if piece[1]] if before != after else []
+    shared = {"result": result, "runs": runs, "check": check, "diff": diff}
+    if isinstance(result, Comparison):
+        _write(path, "comparison", **shared, **_scored_parts(result), nights=_nights(check))
+    elif isinstance(result, Movement):
+        _write(path, "movement", **shared, posts=post_list(runs.pairs, {"moved": disagreeing(runs.pairs)}, labels, []))
+    else:
+        views = {"broken": result.broken, "fixed": result.fixed}
+        _write(path, "sampled", **shared, posts=post_list(result.labelled, views, labels, []))
+
+
+def write_failure_report(experiment: str, message: str, path: Path) -> None:
+    _write(path, "failure", experiment=experiment, message=message)
+
+
+def _scored_parts(comparison: Comparison) -> dict[str, Any]:
+    labels, shifts, gated = comparison.runs.b.experiment.labels, comparison.shifts, set(comparison.result.gated)
+    views = {"broken": comparison.broken, "fixed": comparison.fixed, "second look": comparison.suspects}
+    # Those that changed come first, so that a click on a cell leads with them.
+    pairs = sorted(comparison.runs.pairs, key=lambda pair: pair[0].outcome == pair[1].outcome)
+    sheet = io.BytesIO()
+    suspects = ((b.item.key, b.item.text, b.item.gold, b.outcome) for _, b in comparison.suspects)
+    write_delimited(sheet, [("key", "text", "gold label", "both runs say"), *suspects])
+    return {
+        "axes": matrix_axes(labels, ((shift.gold, shift.outcome, max(shift.a, shift.b)) for shift in shifts)),
+        "cells": {(shift.gold, shift.outcome): shift for shift in shifts},
+        "posts": post_list(pairs, views, labels, [(part.column, part.value) for part in comparison.slices]),
+        "ungated": [name for name in comparison.metrics if name not in gated and not name.startswith("support/")],
+        "suspects_sheet": base64.b64encode(sheet.getvalue()).decode(),
+    }
+
+
+def _nights(check: Check | None) -> list[PastRun]:
+    """The scored runs of the checked experiment and model."""
+    if check is None:
+        return []
+    experiment = check.comparison.runs.b.experiment
+    return check.history.trends().get((experiment.name, experiment.model.name if experiment.model else None), [])[
+        -_NIGHTS_SHOWN:
+    ]
+
+
+def _widest(comparison: Comparison, names: Sequence[str]) -> float:
+    """How far from zero a table's intervals reach."""
+    changes = (comparison.metrics[name] for name in names)
+    return max([0.01, *(abs(end) for change in changes if not change.undefined for end in change.ci)])
+
+
+def _settings(run: Run) -> str:
+    values = run.experiment.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return orjson.dumps(values, option=orjson.OPT_INDENT_2).decode()
+
+
+def _write(path: Path, name: str, **values: Any) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+        file.writelines(templates().get_template(f"{name}.html.j2").generate(values))
