@@ -21,29 +21,36 @@ from harness.model.failures import Attempt
 from harness.model.redaction import Redactor, well_formed
 from harness.model.types import Request
 
+# A large run waits for the CPU, and the SDK works out anew, for every request, each option that is left out.
+_OPTIONS: openai.RequestOptions = {
+    "headers": {"x-stainless-retry-count": openai.omit, "x-stainless-read-timeout": openai.omit},
+    "idempotency_key": "unsent",
+    "params": {},
+    "max_retries": 0,
+    "timeout": httpx2.Timeout(None, connect=10),
+    "security": {"bearer_auth": True},
+}
+
 
 class _Sdk(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         """The SDK's own send OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS to any host."""
-        return {
-            "Content-Type": "application/json",
-            "Accept": "application/json",
-            "User-Agent": self.user_agent,
-        }
+        return {"Content-Type": "application/json", "Accept-Encoding": "gzip", "User-Agent": self.user_agent}
 
 
 class Client:
     def __init__(self, endpoint: Endpoint, sdk: openai.AsyncOpenAI) -> None:
         self._endpoint, self._sdk = endpoint, sdk
+        self._url = f"{endpoint.base_url}/chat/completions"
         self._redactor = Redactor(endpoint.api_key if endpoint.key_variable else None)
 
     async def send(self, request: Request) -> Attempt:
         body = self._body(request)
         started = time.perf_counter()
         attempt = await self._post(body)
-        reply = replace(attempt.reply, latency=time.perf_counter() - started)
-        return attempt._replace(reply=self._redactor.clean(reply))
+        latency = time.perf_counter() - started
+        return attempt._replace(reply=replace(self._redactor.clean(attempt.reply), latency=latency))
 
     def _body(self, request: Request) -> bytes:
         turns = [("system", request.system), ("user", request.user)]
@@ -55,7 +62,7 @@ class Client:
         try:
             # The SDK's own time-out is per read, so a server that sends blank lines never meets it.
             async with asyncio.timeout(self._endpoint.deadline):
-                response = await self._sdk.post("chat/completions", cast_to=httpx2.Response, content=body)
+                response = await self._sdk.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
         except openai.APIStatusError as error:
             response = error.response
         except TimeoutError:
@@ -74,14 +81,8 @@ async def connect(endpoint: Endpoint, connections: int) -> AsyncIterator[Client]
         trust_env=not _is_local(urlsplit(endpoint.base_url).hostname or ""),
         verify=httpx2.create_ssl_context(),
     )
-    sdk = _Sdk(
-        base_url=endpoint.base_url,
-        api_key=endpoint.api_key,
-        admin_api_key="",
-        max_retries=0,
-        timeout=httpx2.Timeout(None, connect=10),
-        http_client=http,
-    )
+    http.headers.clear()  # Merging them with ours would take a twentieth of each request's time.
+    sdk = _Sdk(base_url=endpoint.base_url, api_key=endpoint.api_key, admin_api_key="", http_client=http)
     with _libraries_silenced():
         async with sdk:
             yield Client(endpoint, sdk)

@@ -17,7 +17,7 @@ from collections import deque
 
 DEFAULT_CAP = 512
 _SPARE_FILES = 64
-_RAMP = 4
+_RAMP = 8
 _WALL, _WALL_WINDOW = 10, 16
 _ANSWERS_TO_DOUBLE = 500
 """Past the wall, growth quickens with each answer since the last refusal. Here it doubles a round."""

@@ -64,7 +64,7 @@ def draw_differences(result: Comparison | SampledComparison, path: Path) -> None
         points = sorted(points, key=lambda point: (not point[3], "/" in point[0]))[:_MOST_ROWS]
         label += f" ({heading('{} of {} gated metrics', language, _MOST_ROWS, len(rows))})"
     sides = zip("AB", (runs.a, runs.b), strict=True)
-    title = "\n".join(f"{side}: {excerpt(run.name)}, {excerpt(wording.model_of(run))}" for side, run in sides)
+    title = "\n".join(f"{side}: {excerpt(run.name)}, {excerpt(wording.model_of(run), 48)}" for side, run in sides)
     with _chart(path, 1.5 + 0.3 * len(points), title) as axes:
         axes.axvline(0, color=_GREY, linewidth=0.8)
         for row, (_, delta, (low, high), word) in enumerate(points):

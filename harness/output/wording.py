@@ -1,5 +1,7 @@
 """Findings in words, the same in the terminal, the reports and the summaries for CI."""
 
+from urllib.parse import urlsplit
+
 from harness.analysis.comparison import Comparison, Movement, Shift
 from harness.analysis.floors import Floor
 from harness.analysis.sampling import SampledComparison
@@ -25,7 +27,7 @@ def model_of(run: Run) -> str:
     model = run.experiment.model
     if model is None:
         return "predictions from a file"
-    source = "builtin, no LLM" if model.provider == BUILTIN else model.provider or model.base_url
+    source = "builtin, no LLM" if model.provider == BUILTIN else model.provider or urlsplit(model.base_url or "").netloc
     return f"{model.name} ({source})"
 
 
@@ -132,7 +134,7 @@ def _allowed_drop(lowest: dict[str, float]) -> str:
 
 def gate_sentence(comparison: Comparison) -> str:
     gated, tolerance = plural(len(comparison.result.gated), "gated metric"), comparison.gate.tolerance
-    sentence = f"The verdict rests on p adj, which allows for the {gated}, at alpha {comparison.result.alpha:g}."
+    sentence = f"The verdict rests on p adj (one-sided, allowing for {gated}) at alpha {comparison.result.alpha:g}."
     return sentence + (f" A move of up to {points(tolerance)} does not count." if tolerance else "")
 
 

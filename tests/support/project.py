@@ -97,9 +97,11 @@ class Project:
 class ScriptedEndpoint:
     """`answers` maps posts to replies, or is a list of the answer key's entries."""
 
-    def __init__(self, folder, options=(), answers=None):
+    def __init__(self, folder, options=(), answers=None, log=True):
         self.log = folder / "requests.jsonl"
-        command = [sys.executable, Path(__file__).with_name("endpoint.py"), "--log", self.log, *options]
+        command = [sys.executable, Path(__file__).with_name("endpoint.py"), *options]
+        if log:
+            command += ["--log", self.log]
         if answers is not None:
             if isinstance(answers, dict):
                 answers = [{"post": post, "reply": reply} for post, reply in answers.items()]
@@ -118,4 +120,5 @@ class ScriptedEndpoint:
 
     def stop(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.stdout.close()
+        self.process.wait()

@@ -1,0 +1,83 @@
+"""Inputs, a stopwatch and tables for the benchmarks. Memory is measured on Linux only."""
+
+import compileall
+import csv
+import random
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.project import COMMAND, ROOT, Project, ScriptedEndpoint
+
+PROMPT = (ROOT / "prompts" / "demand_v3.j2").read_text(encoding="utf-8")
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+    code: int
+    output: str
+
+
+def distinct_posts(count, parts=2):
+    """Posts of Weibo's length, each joined from some of the example's, with the first one's label."""
+    with (ROOT / "datasets" / "metro.csv").open(encoding="utf-8-sig", newline="") as file:
+        example = [(row["微博原文"], row["需求层次"]) for row in csv.DictReader(file)]
+    rng = random.Random(count)
+    drawn = (rng.choices(example, k=parts) for _ in range(count))
+    return [(" ".join(text for text, _ in some) + f" {n}", some[0][1]) for n, some in enumerate(drawn)]
+
+
+@contextmanager
+def workspace():
+    compileall.compile_dir(ROOT / "harness", quiet=1)  # as an install does
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(Path(folder))
+        project.write("prompt.j2", PROMPT)
+        yield project
+
+
+@contextmanager
+def serving(*options, answers=None):
+    with tempfile.TemporaryDirectory() as folder:
+        endpoint = ScriptedEndpoint(Path(folder), options, answers, log=False)
+        try:
+            yield endpoint
+        finally:
+            endpoint.stop()
+
+
+def timed(project, *arguments, program=COMMAND, codes=(0,)):
+    """The whole process. Its peak memory is polled, since a child's rusage starts from its parent's."""
+    with tempfile.TemporaryFile() as output:
+        started, peak = time.perf_counter(), 0
+        process = subprocess.Popen([*program, *map(str, arguments)], cwd=project.folder, stdout=output, stderr=output)
+        while process.poll() is None:
+            peak = max(peak, _peak_kilobytes(process.pid))
+            time.sleep(0.005)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        text = output.read().decode()
+    if process.returncode not in codes:
+        raise SystemExit(f"{arguments} exited with {process.returncode}:\n{text}")
+    return Timing(seconds, peak / 1000, process.returncode, text)
+
+
+def _peak_kilobytes(pid):
+    try:
+        return int(Path(f"/proc/{pid}/status").read_bytes().split(b"VmHWM:")[1].split()[0])
+    except (OSError, IndexError):
+        return 0
+
+
+def header(*names):
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
