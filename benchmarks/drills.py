@@ -10,6 +10,7 @@ import sys
 import time
 
 from benchmarks.support import distinct_posts, header, row, serving, timed, workspace
+from harness.model.concurrency import DEFAULT_CAP
 
 LATENCY = 0.5
 SECONDS = 30
@@ -72,7 +73,7 @@ def kills(size=30_000, times=20):
                 assert process.poll() is None, "the run ended before it could be killed"
                 process.kill()
         timed(project, "resume", "run")
-        twice, in_flight = endpoint.count("answered") - size, times * endpoint.count("peak")
+        twice, in_flight = endpoint.count("answered") - size, times * DEFAULT_CAP
         row(times, size, twice, in_flight, metrics_of(project, "run") == clean)
 
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -21,28 +22,41 @@ from harness.model.failures import Attempt
 from harness.model.redaction import Redactor, well_formed
 from harness.model.types import Request
 
-# A large run waits for the CPU, and the SDK works out anew, for every request, each option that is left out.
-_OPTIONS: openai.RequestOptions = {
-    "headers": {"x-stainless-retry-count": openai.omit, "x-stainless-read-timeout": openai.omit},
-    "idempotency_key": "unsent",
+# A large run waits for the CPU, and for every request the SDK deep-copies the default of each option left out.
+_OPTIONS: Any = {
+    "headers": {"x-stainless-retry-count": openai.omit},
     "params": {},
     "max_retries": 0,
     "timeout": httpx2.Timeout(None, connect=10),
     "security": {"bearer_auth": True},
+    "idempotency_key": "unsent",
+    "post_parser": lambda response: response,
 }
 
 
 class _Sdk(openai.AsyncOpenAI):
+    _first: httpx2.Request | None = None
+
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         """The SDK's own send OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS to any host."""
         return {"Content-Type": "application/json", "Accept-Encoding": "gzip", "User-Agent": self.user_agent}
 
+    def _build_request(self, options: Any, **more: Any) -> httpx2.Request:
+        """Requests differ only in their bodies, and building each from nothing takes a third of the time.
+
+        Were the SDK to drop this hook, the same requests would go out, only more slowly.
+        """
+        if self._first is None:
+            self._first = super()._build_request(options, **more)
+            del self._first.headers["Content-Length"]
+        url, headers, extensions = self._first.url, self._first.headers, self._first.extensions
+        return httpx2.Request("POST", url, headers=headers, content=options.content, extensions=extensions)
+
 
 class Client:
     def __init__(self, endpoint: Endpoint, sdk: openai.AsyncOpenAI) -> None:
         self._endpoint, self._sdk = endpoint, sdk
-        self._url = f"{endpoint.base_url}/chat/completions"
         self._redactor = Redactor(endpoint.api_key if endpoint.key_variable else None)
 
     async def send(self, request: Request) -> Attempt:
@@ -62,7 +76,9 @@ class Client:
         try:
             # The SDK's own time-out is per read, so a server that sends blank lines never meets it.
             async with asyncio.timeout(self._endpoint.deadline):
-                response = await self._sdk.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
+                response = await self._sdk.post(
+                    "chat/completions", cast_to=httpx2.Response, content=body, options=_OPTIONS
+                )
         except openai.APIStatusError as error:
             response = error.response
         except TimeoutError:
@@ -81,7 +97,7 @@ async def connect(endpoint: Endpoint, connections: int) -> AsyncIterator[Client]
         trust_env=not _is_local(urlsplit(endpoint.base_url).hostname or ""),
         verify=httpx2.create_ssl_context(),
     )
-    http.headers.clear()  # Merging them with ours would take a twentieth of each request's time.
+    http.headers.clear()  # Every header costs time in each request, and these add nothing.
     sdk = _Sdk(base_url=endpoint.base_url, api_key=endpoint.api_key, admin_api_key="", http_client=http)
     with _libraries_silenced():
         async with sdk:

@@ -46,7 +46,7 @@ class _Dispatcher:
         self._ready_to_retry: deque[tuple[_Job, asyncio.Event]] = deque()
         self._control: _Job | None = None
         self._changed = asyncio.Event()
-        self._sent = self._in_flight = 0
+        self._sent = self._in_flight = self._latest_answered = 0
         self._slowest = 0.0
         self._more_to_ask = True
         self._doom: Attempt | None = None
@@ -173,7 +173,9 @@ class _Dispatcher:
         if kind is Kind.ANSWER:
             self._limit.answered(latency, job.in_flight)
             self._slowest = max(self._slowest, latency)
-        elif kind in CROWDED:
+            self._latest_answered = max(self._latest_answered, job.number)
+        # A request that timed out after later ones were answered stood in no queue: it hung.
+        elif kind in CROWDED and not (kind is Kind.TIMED_OUT and job.number < self._latest_answered):
             self._limit.refused(self._in_flight)
         if kind in PASSING:
             self._between_attempts[job] = attempt.reply
