@@ -6,9 +6,12 @@ import random
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
 
 from tests.support.project import COMMAND, ROOT, Project, ScriptedEndpoint
 
@@ -71,6 +74,11 @@ def _peak_kilobytes(pid):
         return int(Path(f"/proc/{pid}/status").read_bytes().split(b"VmHWM:")[1].split()[0])
     except (OSError, IndexError):
         return 0
+
+
+def in_parallel(work, seeds):
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+        return list(pool.map(work, seeds, chunksize=5))
 
 
 def header(*names):
