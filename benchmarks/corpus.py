@@ -12,7 +12,7 @@ import harness
 from benchmarks.support import header, in_parallel, row
 from harness.scoring.disagreements import compare_on_disagreements
 from harness.scoring.shares import corrected_shares
-from tests.support.scenarios import SHARES, draw
+from tests.support.scenarios import SCENARIOS, SHARES, draw
 
 DRAWS, POSTS, LABELLED, DISAGREEMENTS = 1000, 14_088, 500, 50
 LABELS = list(SHARES)
@@ -49,7 +49,7 @@ def one_verdict(scenario, seed):
 
 if __name__ == "__main__":
     header("model", "coverage", "of the worst label", "width against the labels alone")
-    for scenario in ("same", "rare"):
+    for scenario in SCENARIOS:
         covered, width, alone = np.mean(in_parallel(partial(one_correction, scenario), range(DRAWS)), axis=0).T
         row(scenario, f"{covered.mean():.1%}", f"{covered.min():.1%}", f"{np.mean(width / alone):.1%}")
     header("scenario", "alarms from 50 disagreements", "from 500 random labels", "coverage of the difference")

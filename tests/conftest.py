@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.mock import MockServer
 from tests.support.project import Project, ScriptedEndpoint
 
 
@@ -9,7 +10,7 @@ from tests.support.project import Project, ScriptedEndpoint
 def no_real_keys(monkeypatch):
     """Tests never reach a vendor, or the runs of whoever runs them."""
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or name.startswith(("OPENAI_", "HARNESS_")):
+        if name.endswith("_API_KEY") or name.startswith(("OPENAI_", "HARNESS_", "FORCE_COLOR", "NO_COLOR")):
             monkeypatch.delenv(name)
 
 
@@ -30,3 +31,17 @@ def serve(tmp_path_factory):
     yield start
     for endpoint in started:
         endpoint.stop()
+
+
+@pytest.fixture
+def mock():
+    """Starts servers whose every response the test decides: mock(lambda request: (status, body, headers))."""
+    started = []
+
+    def start(respond):
+        started.append(MockServer(respond))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.stop()

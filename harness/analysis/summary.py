@@ -166,7 +166,7 @@ def answers_of(posts: Sequence[Post], labels: Sequence[str]) -> Answers:
     no_label = {"unparsed": len(labels), "refused": len(labels) + 1}
     records = [record for post in posts for record in post.records]
     predicted = [no_label[r.status] if r.predicted is None else code[r.predicted] for r in records]
-    exact = [record.reply.text.strip() == record.predicted for record in records]
+    exact = [r.reply.outcome == "answered" and r.reply.text.strip() in code for r in records]
     clusters: dict[str, int] = {}
     return Answers(
         labels=tuple(labels),

@@ -21,7 +21,7 @@ class WordOverlap:
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels = tuple(labels)
 
-    def __call__(self, requests: Iterator[Request], on_reply: OnReply) -> None:
+    def __call__(self, requests: Iterator[Request], on_reply: OnReply, has_answered: bool) -> None:
         for request in requests:
             on_reply(request, Reply("answered", self._classify(request)))
 

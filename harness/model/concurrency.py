@@ -32,7 +32,7 @@ def ceiling(cap: int | None) -> int:
 
 class Limit:
     def __init__(self, most: int, deadline: float) -> None:
-        self._most = most
+        self._most, self._deadline = most, deadline
         self._value = 1.0
         self._answers = self._refusals = self._answers_in_a_row = 0
         self._was_refused: deque[bool] = deque(maxlen=_WALL_WINDOW)
@@ -56,7 +56,7 @@ class Limit:
             self._latency_alone = latency
         prompt = max(2 * self._latency_alone, self._harmless_wait)
         if latency <= prompt:
-            self._set(self._value + self._growth())
+            self._set(self._value + self._growth(prompt))
         elif (slowness := min(self._latencies) / (2 * prompt)) > 1:
             self._set(min(self._value, in_flight / slowness))
 
@@ -70,9 +70,10 @@ class Limit:
             self._set(min(self._value, in_flight))  # The ramp may be far ahead of what was sent.
         self._set(self._value - 1)
 
-    def _growth(self) -> float:
+    def _growth(self, prompt: float) -> float:
         if self._fault_odds is None:
-            return _RAMP
+            # Should the server turn out to queue, the queue that this builds stays well inside the deadline.
+            return max(1, min(_RAMP, self._deadline / (2 * prompt)))
         return min(1, self._answers_in_a_row / _ANSWERS_TO_DOUBLE + 1.5 * self._fault_odds)
 
     def _set(self, value: float) -> None:

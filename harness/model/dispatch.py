@@ -16,11 +16,14 @@ from harness.model.retries import retry
 from harness.model.types import OnReply, Reply, Request
 
 
-async def dispatch(endpoint: Endpoint, requests: Iterator[Request], on_reply: OnReply) -> BaseException | None:
+async def dispatch(
+    endpoint: Endpoint, requests: Iterator[Request], on_reply: OnReply, has_answered: bool
+) -> BaseException | None:
     """Returns what ended the work early: asyncio would not pass on a callback's SystemExit as it is."""
     most = ceiling(endpoint.concurrency)
+    limit = Limit(most, endpoint.deadline)
     async with connect(endpoint, most) as client:
-        return await _Dispatcher(endpoint, client, Limit(most, endpoint.deadline), requests, on_reply).run()
+        return await _Dispatcher(endpoint, client, limit, Doubts(has_answered), requests, on_reply).run()
 
 
 @dataclass(eq=False, slots=True)
@@ -36,11 +39,17 @@ class _Dispatcher:
     """One loop hands out slots: first to retries, then to the control, then to new requests."""
 
     def __init__(
-        self, endpoint: Endpoint, client: Client, limit: Limit, requests: Iterator[Request], on_reply: OnReply
+        self,
+        endpoint: Endpoint,
+        client: Client,
+        limit: Limit,
+        doubts: Doubts,
+        requests: Iterator[Request],
+        on_reply: OnReply,
     ) -> None:
         self._endpoint, self._client, self._limit = endpoint, client, limit
         self._requests, self._on_reply = requests, on_reply
-        self._outage, self._doubts = Outage(), Doubts(endpoint.has_answered)
+        self._outage, self._doubts = Outage(), doubts
         self._tasks: set[asyncio.Task[None]] = set()
         self._between_attempts: dict[_Job, Reply] = {}
         self._ready_to_retry: deque[tuple[_Job, asyncio.Event]] = deque()

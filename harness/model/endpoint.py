@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.errors import NoResultError
 from harness.model.types import OnReply, Request
 
 DEFAULT_TIMEOUT = 120.0
@@ -25,23 +24,16 @@ class Endpoint:
     """A cap on the requests in flight."""
     timeout: float | None = None
     """Seconds for one attempt, from connecting to the last byte."""
-    has_answered: bool = False
-    """Whether the run already holds answers to this prompt, from the cache or from before a resume.
-
-    What is left to ask may then be just the posts that were refused before, which is no sign of a bad prompt.
-    """
 
     @property
     def deadline(self) -> float:
         return self.timeout or DEFAULT_TIMEOUT
 
-    def __call__(self, requests: Iterator[Request], on_reply: OnReply) -> None:
+    def __call__(self, requests: Iterator[Request], on_reply: OnReply, has_answered: bool) -> None:
         if (first := next(requests, None)) is None:
             return
-        if not (self.api_key and self.api_key.isascii() and self.api_key.isprintable()):
-            raise NoResultError(f"The key in {self.key_variable} is empty or holds an odd character. Copy it again.")
         # The SDK takes most of a second to import, which a run answered from the cache never pays.
         from harness.model.background import run_in_background
         from harness.model.dispatch import dispatch
 
-        run_in_background(lambda: dispatch(self, itertools.chain([first], requests), on_reply))
+        run_in_background(lambda: dispatch(self, itertools.chain([first], requests), on_reply, has_answered))

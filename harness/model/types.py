@@ -38,8 +38,11 @@ class Reply:
 
 
 OnReply = Callable[[Request, Reply], None]
-Model = Callable[[Iterator[Request], OnReply], None]
+Model = Callable[[Iterator[Request], OnReply, bool], None]
 """Takes each request only when it can send it, and reports each reply as it arrives.
+
+The flag says whether the run already holds answers to this prompt, from the cache or from before a resume. What is
+left to ask may then be just the posts that were refused before, which is no sign of a bad prompt.
 
 Raises NoResultError when going on is pointless.
 """

@@ -13,7 +13,7 @@ from harness.model.cache import Cache, request_keys
 from harness.model.types import Model, Reply, Request
 from harness.run import cost
 from harness.run.folder import appending
-from harness.run.types import Origin, Record, Run, read_reply
+from harness.run.types import Origin, Record, Run, answered, read_reply
 
 Progress = Callable[[int, int], None]
 """Told how many replies are in, and of how many."""
@@ -52,7 +52,7 @@ def ask_missing(run: Run, plan: Plan, model: Model, cache: Cache, progress: Prog
         runner = _Runner(run, plan, cache, append, progress)
         missing = runner.reuse_known_replies()
         if missing:
-            model(runner.requests(missing), runner.receive)
+            model(runner.requests(missing), runner.receive, bool(answered(runner.records)))
     if runner.budget and runner.budget.exhausted:
         raise NoResultError(
             "The run stopped before going over its budget. To go on, raise it: "

@@ -5,15 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.scoring.answers import Floats, Interval, Ints
+from harness.scoring.answers import Interval, Ints
 from harness.scoring.clusters import SEED
 from harness.scoring.intervals import DRAWS, TAIL
-
-_LEAN = 0.25
-"""How far each side's prior leans from Jeffreys' against an end of the interval.
-
-Clopper and Pearson's interval leans by a half, and the two sides share that.
-"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +44,8 @@ def _share(posts: Ints, labelled: Ints, found: Ints) -> Share:
     rates = np.where(labelled > 0, found / np.maximum(labelled, 1), found.sum() / max(labelled.sum(), 1))
     estimate = float(posts @ rates / total)
 
-    def draws(prior: float) -> Floats:
-        rate = rng.beta(found + prior, labelled - found + 1 - prior, (DRAWS, 2))
-        return np.sort((found + rng.binomial(posts - labelled, rate)).sum(axis=1) / total)
-
-    low, high = float(draws(0.5 - _LEAN)[TAIL - 1]), float(draws(0.5 + _LEAN)[-TAIL])
+    # Jeffreys' interval for each rate, since the normal one is certain of a side on which nothing was found.
+    drawn = rng.beta(found + 0.5, labelled - found + 0.5, (DRAWS, 2))
+    shares = np.sort((found + rng.binomial(posts - labelled, drawn)).sum(axis=1) / total)
+    low, high = float(shares[TAIL - 1]), float(shares[-TAIL])
     return Share(estimate, (min(low, estimate), max(high, estimate)))

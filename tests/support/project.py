@@ -20,6 +20,13 @@ def posts(count):
     return [(f"第{n}条微博", LABELS[n % len(LABELS)]) for n in range(count)]
 
 
+def answered(rows, wrong=()):
+    """(text, gold, answer) rows. Those at the `wrong` positions get the label after the gold one."""
+    return [
+        (text, gold, LABELS[(LABELS.index(gold) + (n in wrong)) % len(LABELS)]) for n, (text, gold) in enumerate(rows)
+    ]
+
+
 def public_data(name):
     path = ROOT.parent / "shared" / "data" / name
     if not path.exists():
@@ -31,6 +38,10 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         self.runs = folder / "runs"
+        self.command = COMMAND
+
+    def limit_memory(self, size):
+        self.command = ["prlimit", f"--data={size}", *COMMAND]
 
     def write(self, name, text, encoding="utf-8"):
         path = self.folder / name
@@ -59,9 +70,11 @@ class Project:
 
     def start(self, *arguments, env=None):
         return subprocess.Popen(
-            [*COMMAND, *map(str, arguments)],
+            [*self.command, *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ | {"PYTHONIOENCODING": "utf-8", "HARNESS_DEBUG": "1", "COLUMNS": "80"} | (env or {}),
+            env=os.environ
+            | {"PYTHONIOENCODING": "utf-8", "HARNESS_DEBUG": "1", "COLUMNS": "80", "PYTHONDONTWRITEBYTECODE": ""}
+            | (env or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",

@@ -9,7 +9,8 @@ from tests.support.scenarios import SHARES
 class SimulatedTask:
     """Some posts, of which a share are copies of others. Copies get the same reply, as they do in a run."""
 
-    def __init__(self, seed, size=500, copies=0.0, shares=tuple(SHARES.values())):
+    def __init__(self, seed, size=500, copies=0.0, shares=None):
+        shares = shares or list(SHARES.values())
         self.rng = rng = np.random.default_rng(seed)
         distinct = size - round(size * copies)
         self.labels = tuple(map(str, range(len(shares))))

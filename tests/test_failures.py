@@ -1,0 +1,184 @@
+"""What vendors send when things go wrong. A failure never becomes a score."""
+
+import threading
+import time
+
+import pytest
+
+from tests.support.mock import completion, failure
+from tests.support.project import posts
+
+GOOD = completion("其他")
+
+
+def blank_lines_for_ever():
+    while True:
+        yield b"\n"
+        time.sleep(0.05)
+
+
+PASSING = {
+    "500": failure(500, "Server error"),
+    "503": failure(503, "Server overloaded"),
+    "408": failure(408, "Timeout"),
+    "429 that mentions the balance": failure(429, "Concurrency limit of 39, based on your remaining balance"),
+    "DashScope's throttling": failure(429, "Allocated quota exceeded, please increase it", "insufficient_quota"),
+    "Zhipu's throttling": failure(429, "您当前使用该API的并发数过高", "1302"),
+    "a gateway's page": (502, b"<html>Bad Gateway</html>"),
+    "a page as 200": (200, b"<html>Log in</html>"),
+    "only blank lines": (200, b"\n\n\n"),
+    "endless blank lines": (200, blank_lines_for_ever()),
+    "half a body": (200, b'{"choices": [{"mess'),
+    "no choices": (200, {"choices": []}),
+    "an error in a 200": (200, {"error": {"code": 502, "message": "Upstream error"}}),
+    "no resource": completion("舒适层", "insufficient_system_resource"),
+    "aborted": completion("舒适层", "aborted"),
+}
+REFUSALS = {
+    "DeepSeek": failure(400, "Content Exists Risk", "invalid_request_error"),
+    "DashScope": failure(400, "Input data may be unsuitable.", "data_inspection_failed"),
+    "Zhipu": failure(400, "系统检测到输入可能不安全", "1301"),
+    "Moonshot": (400, {"error": {"type": "content_filter", "message": "high risk"}}),
+    "OpenRouter": failure(403, "Your input was flagged"),
+    "Azure's prompt": failure(400, "The response was filtered", "content_filter"),
+    "Azure's reply": completion("舒适层", "content_filter"),
+    "OpenAI": completion(None, refusal="I can't help with 舒适层"),
+    "too long": failure(400, "This model's maximum context length is 8192 tokens"),
+}
+DOOMS = {
+    "key": (failure(401, "Authentication Fails"), "does not accept the key"),
+    "balance": (failure(402, "Insufficient Balance"), "Top up"),
+    "OpenAI's quota": (failure(429, "You exceeded your current quota", "insufficient_quota"), "Top up"),
+    "DashScope's debt": (failure(400, "Access denied", "Arrearage"), "Top up"),
+    "Zhipu's debt": (failure(429, "您的账户已欠费", "1113"), "Top up"),
+    "Moonshot's debt": ((429, {"error": {"type": "exceeded_current_quota_error", "message": "suspended"}}), "Top up"),
+    "unknown model": (failure(404, "The model does not exist", "model_not_found"), "model.name"),
+    "unknown model as 400": (failure(400, "Model Not Exist"), "model.name"),
+    "bad parameter": (failure(422, "temperature is not supported"), "model.params"),
+    "down": (failure(500, "Server error"), "keeps failing"),
+    "blocked prompt": (failure(400, "Content Exists Risk"), "Check the prompt"),
+    "reasoning eats the tokens": (completion("", "length", reasoning_content="嗯"), "turn thinking off"),
+    "thinking in the content": (completion("<think>是其他", "length"), "turn thinking off"),
+    "an hour's wait": (failure(429, "Daily limit", headers={"retry-after": "3600"}), "long wait"),
+}
+
+
+def test_passing_failures_are_retried(project, mock):
+    server = mock(lambda request: PASSING[request.post] if request.attempt == 1 and request.post in PASSING else GOOD)
+    texts = [text for name in PASSING for text in (f"before {name}", name)]
+    project.experiment(server.url, [(text, "其他") for text in texts], model={"timeout": 2})
+    assert project.json("run", "exp.yaml")["metrics"]["accuracy"] == 1
+    assert {name: len(server.attempts(name)) for name in PASSING} == dict.fromkeys(PASSING, 2)
+
+
+def test_a_refused_post_is_wrong_and_asked_once(project, mock):
+    server = mock(lambda request: REFUSALS.get(request.post, GOOD))
+    project.experiment(server.url, [(text, "舒适层") for text in REFUSALS] + [("好", "其他")])
+    result = project.json("run", "exp.yaml")
+    assert result["counts"] == {"items": 10, "ok": 1, "unparsed": 0, "refused": 9, "failed": 0}
+    assert result["metrics"]["accuracy"] == 0.1
+    assert {len(server.attempts(name)) for name in REFUSALS} == {1}
+
+
+def test_a_run_with_only_refused_posts_left_to_ask_completes(project, mock):
+    server = mock(lambda request: REFUSALS["DeepSeek"] if request.post.startswith("敏") else GOOD)
+    project.experiment(server.url, [(f"{start}{n}", "其他") for n in range(30) for start in "好敏"])
+    first, cached = project.json("run", "exp.yaml"), project.json("run", "exp.yaml")
+    assert cached["usage"]["cached"] == 30
+    assert first["counts"] == cached["counts"] == {"items": 60, "ok": 30, "unparsed": 0, "refused": 30, "failed": 0}
+
+
+@pytest.mark.parametrize("name", DOOMS)
+def test_what_dooms_a_run_stops_it_early_with_the_fix(project, mock, name):
+    response, advice = DOOMS[name]
+    server = mock(lambda request: response)
+    project.experiment(server.url, posts(200))
+    result = project.json("run", "exp.yaml", code=3)
+    assert advice in result["error"]
+    assert (result["status"], result["metrics"], result["counts"]["failed"]) == ("incomplete", {}, 200)
+    assert len(server.seen) <= 20
+
+
+def test_rejections_that_begin_halfway_are_not_scored(project, mock):
+    server = mock(lambda request: GOOD if len(server.seen) <= 20 else failure(400, "This model has been retired"))
+    project.experiment(server.url, posts(100), model={"concurrency": 1})
+    counts = project.json("run", "exp.yaml", code=3)["counts"]
+    assert (counts["ok"], counts["refused"], counts["failed"]) == (20, 0, 80)
+
+
+def test_nothing_listening(project, serve):
+    endpoint = serve()
+    endpoint.stop()
+    project.experiment(endpoint.url, posts(50))
+    assert "cannot be reached" in project.error("run", "exp.yaml", "--name", "a", code=3)
+    assert "No scores" in project.cli("show", "a", code=3).stdout
+    assert "incomplete" in project.error("compare", "a", "a", code=3)
+
+
+def test_one_post_that_always_fails_leaves_the_run_incomplete_until_resumed(project, mock):
+    broken = {"第7条微博"}
+    server = mock(lambda request: failure(500, "Oops") if request.post in broken else GOOD)
+    project.experiment(server.url, posts(20))
+    result = project.json("run", "exp.yaml", "--name", "a", code=3)
+    assert (result["counts"]["ok"], result["counts"]["failed"], result["metrics"]) == (19, 1, {})
+    broken.clear()
+    asked = len(server.seen)
+    assert project.json("resume", "a")["counts"]["ok"] == 20
+    assert len(server.seen) == asked + 1
+
+
+@pytest.mark.parametrize("headers", [{"retry-after": "2"}, {"retry-after-ms": "2000", "retry-after": "3600"}])
+def test_retry_after_is_obeyed(project, mock, headers):
+    server = mock(lambda request: GOOD if request.attempt > 1 else failure(429, "Slow down", headers=headers))
+    project.experiment(server.url, posts(1))
+    project.cli("run", "exp.yaml")
+    first, second = server.seen
+    assert second.time - first.time >= 2
+
+
+@pytest.mark.parametrize("options", [("--faults", 0.2, "--blank-lines", 3), ("--faults", 0.1, "--fault-kinds", "hang")])
+def test_faults_change_no_metric(project, serve, options):
+    faulty = serve(*options)
+    project.experiment(serve().url, posts(200), model={"timeout": 1})
+    clean = project.json("run", "exp.yaml")
+    assert project.json("run", "exp.yaml", "--set", f"model.base_url={faulty.url}")["metrics"] == clean["metrics"]
+    assert faulty.count("faults") > 10
+
+
+def test_concurrency_ramps_up_from_one_request_to_its_cap(project, mock):
+    lock, busy, counts = threading.Lock(), [], []
+
+    def respond(request):
+        with lock:
+            busy.append(request)
+            counts.append(len(busy))
+        time.sleep(0.2)
+        with lock:
+            busy.remove(request)
+        return GOOD
+
+    project.experiment(mock(respond).url, posts(60), model={"concurrency": 12})
+    project.cli("run", "exp.yaml")
+    assert counts[:2] == [1, 1]
+    assert 8 < max(counts) <= 12
+
+
+def test_concurrency_backs_off_to_the_endpoints_capacity(project, serve):
+    endpoint = serve("--capacity", 8, "--latency", 0.1, "--spread", 0.5)
+    project.experiment(endpoint.url, posts(400))
+    assert project.json("run", "exp.yaml")["counts"]["ok"] == 400
+    assert 0 < endpoint.count("throttled") < 80
+
+
+def test_a_server_that_queues_is_not_flooded_into_time_outs(project, mock):
+    one_at_a_time = threading.Semaphore()
+
+    def respond(request):
+        with one_at_a_time:
+            time.sleep(0.05)
+        return GOOD
+
+    server = mock(respond)
+    project.experiment(server.url, posts(160), model={"timeout": 6})
+    project.cli("run", "exp.yaml")
+    assert len(server.seen) == 160

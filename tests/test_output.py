@@ -1,0 +1,101 @@
+"""Users' text stays text in the terminal, Markdown, XML and pictures."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image, ImageChops
+from rich.cells import cell_len
+
+from tests.support.project import COMMAND, answered, posts
+
+NASTY = "[doge][/cy]\x1b[2J\x07\u202e😭"
+
+
+@pytest.fixture
+def two_runs(project):
+    rows = [(NASTY, "其他"), *posts(60)]
+    project.scored("a", answered(rows))
+    project.scored("b", answered(rows, wrong=[0]))
+
+
+def on_a_terminal(project, *arguments, **env):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    env = os.environ | {"COLUMNS": "80", "TERM": "xterm", "PYTHONIOENCODING": "utf-8"} | env
+    with subprocess.Popen([*COMMAND, *arguments], cwd=project.folder, env=env, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        output = b""
+        with os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):  # which is how it ends
+            while more := screen.read(4096):
+                output += more
+    return output.decode().replace("\r\n", "\n")
+
+
+def test_a_pipe_gets_no_control_code_and_the_next_command(project, two_runs):
+    for command in (["show", "b"], ["compare", "a", "b"], ["history"], ["accept", "a"]):
+        shown = project.cli(*command).stdout
+        assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", shown)
+        assert shown.splitlines()[-1].startswith("Next: harness ")
+    assert "[doge][/cy]" in project.cli("show", "b").stdout
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "ascii"])
+def test_a_console_without_unicode_does_not_crash(project, two_runs, encoding):
+    env = {"PYTHONIOENCODING": encoding}
+    assert "[doge]" in project.cli("compare", "a", "b", env=env).stdout
+    assert "recall/其他" in project.json("show", "b", env=env)["metrics"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads a Linux pseudo-terminal")
+def test_a_terminal_gets_aligned_columns_and_colour_only_if_wanted(project, two_runs):
+    assert "\x1b[1m" in on_a_terminal(project, "compare", "a", "b")
+    plain = on_a_terminal(project, "compare", "a", "b", NO_COLOR="1")
+    assert "\x1b" not in plain
+    assert max(map(cell_len, plain.splitlines())) <= 80
+    rows = [line for line in plain.splitlines() if re.match(r"(recall/|macro_)\S+ +\d", line)]
+    assert len(rows) > 6
+    assert len({cell_len(line.partition(" to ")[0]) for line in rows}) == 1
+    project.experiment(rows=posts(30))
+    assert "30/30" in on_a_terminal(project, "run", "exp.yaml")
+
+
+def test_markdown_and_junit_hold_posts_and_labels_as_text(project):
+    label, post = "<i>*a*|\x01", "<img src=x>|**粗** [链](http://a.b) `码` &amp; ]]>"
+    rows = [(f"{post} {n}", label) for n in range(12)] + [("别的", "其他")]
+    project.experiment(rows=rows, labels=[label, "其他"])
+    for name, said in (("a", label), ("b", "其他")):
+        project.scored(name, [(text, gold, said) for text, gold in rows], "--experiment", "exp.yaml")
+    project.cli("check", "exp.yaml", "--baseline", "a", "--run", "b", "--markdown", "a.md", "--junit", "a.xml", code=1)
+    tokens = MarkdownIt().enable("table").parse((project.folder / "a.md").read_text(encoding="utf-8"))
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {child.type for child in inline} == {"text"}
+    assert f"{post} 0" in [child.content for child in inline]
+    assert "recall/<i>*a*|\ufffd" in [
+        case.get("name") for case in ElementTree.parse(project.folder / "a.xml").iter("testcase")
+    ]
+
+
+def test_the_heatmap_draws_chinese_and_has_a_column_for_unparsed_replies(project):
+    def heatmap(label, last_answer):
+        project.scored("a", [("一", label, label), ("二", "层", last_answer)], "--runs-dir", label + last_answer)
+        with Image.open(project.folder / (label + last_answer) / "a/confusion_matrix.png") as picture:
+            return picture.convert("L")
+
+    # Missing glyphs would all be drawn as the same box.
+    assert ImageChops.difference(heatmap("舒", "层"), heatmap("适", "层")).getbbox()
+    assert heatmap("舒", "无").width > heatmap("鸣", "层").width
+
+
+def test_help_loads_no_heavy_library_and_compare_no_matplotlib(project, two_runs):
+    def loaded(*arguments):
+        return project.cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+    assert not re.search("numpy|pydantic|openai", loaded("--help"))
+    assert not re.search("matplotlib|openai", loaded("compare", "a", "b"))
+    assert "matplotlib" in loaded("compare", "a", "b", "--chart", "chart.png")

@@ -1,0 +1,158 @@
+"""Verdicts, against SciPy, brute force and simulations. benchmarks/verdicts.py measures their rates finely."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import f1_score
+
+import harness
+from harness.errors import InputError
+from harness.scoring.disagreements import compare_on_disagreements
+from harness.scoring.paired import compare
+from harness.scoring.scores import score
+from harness.scoring.shares import corrected_shares
+from tests.support.scenarios import draw
+from tests.support.simulation import SimulatedTask
+
+
+def changed(fixed, broken, size=200):
+    """Gold, A and B over two labels."""
+    gold = [n % 2 for n in range(size)]
+    a = [1 - label if n < fixed else label for n, label in enumerate(gold)]
+    b = [1 - label if fixed <= n < fixed + broken else label for n, label in enumerate(gold)]
+    return gold, a, b
+
+
+@pytest.mark.parametrize(("fixed", "broken"), [(0, 1), (3, 3), (2, 9), (9, 31), (40, 12), (0, 60)])
+def test_accuracy_has_the_exact_binomial_p_value(fixed, broken):
+    accuracy = harness.compare_predictions(*changed(fixed, broken)).metrics["accuracy"]
+    assert accuracy.p == pytest.approx(binomtest(fixed, fixed + broken).pvalue, rel=1e-9)
+    assert accuracy.delta == pytest.approx((fixed - broken) / 200)
+
+
+def test_one_gated_metric_is_tested_one_sided_and_more_cost_something():
+    one_sided = binomtest(4, 16, alternative="less").pvalue
+    alone = harness.compare_predictions(*changed(4, 12), metrics=["accuracy"])
+    assert alone.metrics["accuracy"].p_adjusted == pytest.approx(one_sided, abs=0.006)
+    assert alone.metrics["macro_f1"].p_adjusted is None
+    assert alone.verdict == "regressed"
+    assert harness.compare_predictions(*changed(4, 12), 0.01, metrics=["accuracy"]).verdict == "no_clear_change"
+    assert harness.compare_predictions(*changed(4, 12)).metrics["accuracy"].p_adjusted > one_sided + 0.01
+
+
+def test_macro_f1_has_the_p_value_of_every_swap_tried():
+    gold, a, b = "aaaabbbcccab", "aaabbbbcccab", "bcaabacacaab"
+    differing = [n for n in range(len(gold)) if a[n] != b[n]]
+    deltas = []
+    for swaps in itertools.product([False, True], repeat=len(differing)):
+        first, second = list(a), list(b)
+        for n in itertools.compress(differing, swaps):
+            first[n], second[n] = second[n], first[n]
+        deltas.append(abs(f1_score(list(gold), second, average="macro") - f1_score(list(gold), first, average="macro")))
+    exact = np.mean(np.array(deltas) >= deltas[0] - 1e-12)
+    assert harness.compare_predictions(gold, a, b).metrics["macro_f1"].p == pytest.approx(exact, abs=0.015)
+
+
+def test_a_run_against_itself_has_p_1():
+    gold, a, _ = draw("same", 0)
+    result = harness.compare_predictions(gold, a, a)
+    assert result.verdict == "no_clear_change"
+    assert {change.p for change in result.metrics.values()} == {1}
+    assert {result.metrics[name].p_adjusted for name in result.gated} == {1}
+
+
+def test_the_result_depends_on_neither_the_moment_nor_the_order_of_the_rows():
+    gold, a, b = draw("drop", 0)
+    assert harness.compare_predictions(gold, a, b) == harness.compare_predictions(gold[::-1], a[::-1], b[::-1])
+
+
+def test_the_four_verdicts():
+    gold = ["a"] * 50 + ["b"] * 50
+    misses_a, misses_b = ["b"] * 20 + gold[20:], gold[:80] + ["a"] * 20
+    assert harness.compare_predictions(gold, gold, misses_a).verdict == "regressed"
+    assert harness.compare_predictions(gold, misses_a, gold).verdict == "improved"
+    mixed = harness.compare_predictions(gold, misses_b, misses_a)
+    assert (mixed.verdict, mixed.dropped, mixed.gained) == ("mixed", ("recall/a",), ("recall/b",))
+    assert harness.compare_predictions(*changed(5, 6)).verdict == "no_clear_change"
+
+
+def test_a_drop_within_the_tolerance_does_not_count():
+    options = {"metrics": ["accuracy"]}
+    assert harness.compare_predictions(*changed(0, 10), tolerance=0.05, **options).verdict == "no_clear_change"
+    assert harness.compare_predictions(*changed(0, 10), tolerance=0.045, **options).verdict == "regressed"
+
+
+def test_too_few_posts_are_called_so():
+    assert harness.compare_predictions(*changed(0, 2, size=12)).too_few
+    assert not harness.compare_predictions(*changed(2, 3, size=500)).too_few
+
+
+def test_an_unknown_metric_gets_a_suggestion():
+    with pytest.raises(InputError, match="Did you mean macro_f1"):
+        harness.compare_predictions("ab", "ab", "ab", metrics=["macro-f1"])
+
+
+def test_the_interval_of_a_difference_is_paired():
+    low, high = harness.compare_predictions(*changed(90, 310, size=5000)).metrics["accuracy"].ci
+    error = 1.96 * np.sqrt(400 - 220**2 / 5000) / 5000
+    assert (low, high) == pytest.approx((-0.044 - error, -0.044 + error), abs=0.0006)
+
+
+@pytest.mark.parametrize(("scenario", "fewest", "most"), [("same", 0, 5), ("drop", 33, 40), ("rare", 33, 40)])
+def test_alarms_in_the_scenarios(scenario, fewest, most):
+    verdicts = [harness.compare_predictions(*draw(scenario, seed)).verdict for seed in range(40)]
+    assert fewest <= verdicts.count("regressed") + verdicts.count("mixed") <= most
+
+
+@pytest.mark.parametrize("copy", ["rows", "repeats"])
+def test_copies_of_a_post_add_no_evidence(copy):
+    task = SimulatedTask(1, size=150)
+    runs = task.ask(), task.ask(drop=0.03)
+    if copy == "rows":
+        copied = [run.take(np.repeat(np.arange(150), 5)) for run in runs]
+    else:
+        copied = [replace(run, predicted=np.tile(run.predicted, 5), exact=np.tile(run.exact, 5)) for run in runs]
+    once, often = (compare(*pair).metrics["accuracy"] for pair in (runs, copied))
+    assert 0.01 < once.p < 1
+    assert (often.p, often.p_adjusted, *often.ci) == pytest.approx((once.p, once.p_adjusted, *once.ci), abs=0.01)
+    assert score(copied[0]).intervals["accuracy"] == pytest.approx(score(runs[0]).intervals["accuracy"], abs=0.01)
+
+
+def test_a_baseline_with_more_repeats_compares_validly():
+    tasks = [SimulatedTask(seed, size=300) for seed in range(20)]
+    assert sum(bool(compare(task.ask(3), task.ask()).dropped) for task in tasks) <= 3
+    assert all(compare(task.ask(3), task.ask(drop=0.1)).verdict == "regressed" for task in tasks[:4])
+
+
+def test_a_corrected_share_is_the_power_tuned_estimate():
+    run = SimulatedTask(0, size=5000).ask()
+    predicted, sample = run.predicted[:, 0], np.arange(400)
+    for code, share in enumerate(corrected_shares(run.labels, predicted, sample, run.gold[sample]).values()):
+        y, f = run.gold[sample] == code, predicted[sample] == code
+        weight = np.cov(y, f)[0, 1] / np.var(f, ddof=1)
+        assert share.estimate == pytest.approx(y.mean() + weight * (np.mean(predicted == code) - f.mean()))
+
+
+def test_corrected_shares_cover_the_truth_where_the_raw_ones_miss_it():
+    covered = []
+    for seed in range(40):
+        task = SimulatedTask(seed, size=5000)
+        predicted = task.ask().predicted[:, 0]
+        predicted[(task.gold == 1) & (task.rng.random(5000) < 0.4)] = 2
+        low, high = corrected_shares(task.labels, predicted, np.arange(500), task.gold[:500])["1"].ci
+        assert not low <= np.mean(predicted == 1) <= high
+        covered.append(low <= np.mean(task.gold == 1) <= high)
+    assert sum(covered) >= 35
+
+
+def test_disagreements_scale_up_to_the_corpus():
+    verdict, found = compare_on_disagreements(
+        posts=10_000, disagreements=800, fixed=10, broken=35, labelled=50, alpha=0.05
+    )
+    assert (verdict, found.delta) == ("regressed", pytest.approx(0.08 * (10 - 35) / 50))
+    assert found.p == pytest.approx(binomtest(10, 45).pvalue)
+    error = 0.08 * 1.96 * np.sqrt(45 - 25**2 / 50) / 50
+    assert found.ci == pytest.approx((-0.04 - error, -0.04 + error), abs=0.005)
