@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-install test-live benchmarks
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -15,10 +15,34 @@ demo: $(VENV)/.installed
 	$(BIN)/harness compare previous latest --experiment demand
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n auto --maxprocesses 8
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Installs the last commit, as a wheel and from git, into clean environments.
+test-install: $(VENV)/.installed
+	$(BIN)/pytest -n 2 -m install
+
+.venv-live/.installed:
+	$(PYTHON) -m venv .venv-live
+	.venv-live/bin/pip install --quiet torch==2.13.0 'transformers[serving]' requests
+	touch $@
+
+test-live: $(VENV)/.installed .venv-live/.installed
+	TRANSFORMERS=.venv-live/bin/transformers $(BIN)/pytest -s -m live
+
+.venv-peer/.installed:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/pip install --quiet pydantic-evals openai
+	touch $@
+
+benchmarks: $(VENV)/.installed .venv-peer/.installed
+	$(BIN)/python -m benchmarks.speed .venv-peer/bin/python
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.drills
+	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.corpus

@@ -6,10 +6,9 @@ python -m benchmarks.drills [limits] [faults] [kills] [dooms]
 import json
 import os
 import random
-import sys
 import time
 
-from benchmarks.support import distinct_posts, header, row, serving, timed, workspace
+from benchmarks.support import distinct_posts, header, row, run_parts, serving, timed, workspace
 from harness.model.concurrency import DEFAULT_CAP
 
 LATENCY = 0.5
@@ -93,6 +92,4 @@ def dooms():
 
 
 if __name__ == "__main__":
-    for drill in (limits, faults, kills, dooms):
-        if drill.__name__ in sys.argv or len(sys.argv) == 1:
-            drill()
+    run_parts(limits, faults, kills, dooms)

@@ -4,6 +4,7 @@ import compileall
 import csv
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -79,6 +80,13 @@ def _peak_kilobytes(pid):
 def in_parallel(work, seeds):
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         return list(pool.map(work, seeds, chunksize=5))
+
+
+def run_parts(*parts):
+    """Those named on the command line, or else all."""
+    for part in parts:
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()
 
 
 def header(*names):

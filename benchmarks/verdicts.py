@@ -3,14 +3,13 @@
 python -m benchmarks.verdicts [scenarios] [false_alarms] [nights]
 """
 
-import sys
 from functools import partial
 
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
 import harness
-from benchmarks.support import header, in_parallel, row
+from benchmarks.support import header, in_parallel, row, run_parts
 from harness.scoring.paired import compare
 from tests.support.scenarios import SCENARIOS, draw
 from tests.support.simulation import SimulatedTask
@@ -81,6 +80,4 @@ def nights():
 
 
 if __name__ == "__main__":
-    for part in (scenarios, false_alarms, nights):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    run_parts(scenarios, false_alarms, nights)

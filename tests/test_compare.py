@@ -1,6 +1,8 @@
 """`harness compare`, `score` and `rescore`."""
 
+import os
 import random
+import sys
 
 import pytest
 from scipy.stats import binomtest
@@ -162,3 +164,15 @@ def test_rescore_takes_todays_gold_and_parsing_with_no_request(project, serve):
     project.experiment(endpoint.url, [("乙", "共鸣层"), ("甲", "其他")], aliases={"自我实现层": "共鸣层"})
     assert project.json("rescore", "a", "exp.yaml")["metrics"]["accuracy"] == 1
     assert endpoint.count() == 2
+
+
+def test_a_report_never_overwrites_data(project):
+    project.scored("a", answered(posts(6)))
+    assert "looks like your data" in project.error("compare", "a", "a", "--html", "a.csv")
+    assert len(project.read_table("a.csv")) == 6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_file_whose_name_came_out_of_a_gbk_archive_is_read(project):
+    project.table(name := os.fsdecode("数据.csv".encode("gbk")), ["text", "label", "answer"], answered(posts(6)))
+    assert project.json("score", name, "--predicted", "answer")["metrics"]["accuracy"] == 1

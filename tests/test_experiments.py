@@ -33,6 +33,7 @@ def server(project, mock):
         ("  timout: 3", ["line 8", "Did you mean timeout"]),
         ("\ttimeout: 3", ["line 8", "tab"]),
         ("repeats：3", ["line 8", "full-width colon"]),
+        ("repeats:\xa03", ["line 8", "no-break space"]),
         ("repeats: many", ["line 8", "repeats", "integer"]),
         (f"  api_key: {KEY}", ["line 8", "API key"]),
         (f"  api_key_env: {KEY[3:]}", ["line 8", "API key"]),

@@ -74,7 +74,7 @@ def test_a_run_says_nothing_of_the_machine(project, tmp_path_factory):
 def test_deepseek_has_thinking_off_and_temperature_0_unless_told_otherwise(project, mock):
     server = mock(lambda request: completion("其他"))
     project.write("system.j2", "从{{ labels | length }}个标签里选")
-    project.experiment(server.url, posts(1), model={"provider": "deepseek", "name": None}, system="system.j2")
+    project.experiment(server.url, posts(1), model={"provider": "DeepSeek", "name": None}, system="system.j2")
     project.cli("run", "exp.yaml")
     project.cli("run", "exp.yaml", "--set", "model.params={temperature: 0.7, thinking: null, stop: [no]}")
     messages = [

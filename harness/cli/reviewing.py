@@ -130,13 +130,12 @@ def check(
 def history(last: int, chart: Path | None, experiment: str | None, runs_dir: Path | None, as_json: bool) -> None:
     """List the runs with score, cost and latency, and their trend."""
     from harness.jobs.stored import list_history
+    from harness.output.next_steps import after_history
     from harness.output.terminal_history import show_history
     from harness.run.store import Store
 
     found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
-    names = [past.run for past in found.runs[-2:]]
-    next_command = [("init",), ("show", *names), ("compare", *names)][len(names)]
-    report(found.as_json(), lambda page: show_history(page, found, last), *next_command)
+    report(found.as_json(), lambda page: show_history(page, found, last), *after_history(found))
 
 
 COMMANDS = (show, compare, accept, check, history)

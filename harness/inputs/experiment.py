@@ -25,7 +25,7 @@ from harness.scoring import parse
 from harness.scoring.labels import Labels
 from harness.scoring.metrics import metric_names
 from harness.scoring.parse import Parser
-from harness.text import excerpt, listing, suggestion
+from harness.text import excerpt, fold, listing, suggestion
 
 SECRET_FIELD = re.compile(r"(api[_-]?key|key|token|secret|authorization|password)", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ class ModelSettings(Section):
     @field_validator("provider")
     @classmethod
     def _known_provider(cls, name: str | None) -> str | None:
-        if name is not None and name not in PRESETS:
+        if (name := name and fold(name)) is not None and name not in PRESETS:
             raise ValueError(
                 f"there is no provider {excerpt(name)}.{suggestion(name, PRESETS)} "
                 f"Choose from {listing(PRESETS)}, or give base_url alone for any compatible server."

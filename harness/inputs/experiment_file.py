@@ -11,7 +11,7 @@ from harness.errors import InputError
 from harness.inputs.experiment import SECRET_FIELD, Experiment, Section
 from harness.inputs.text_file import read_text
 from harness.inputs.yaml_file import KEY_ADVICE, Document, Place, Plain, read_yaml, typed
-from harness.text import excerpt, listing, suggestion
+from harness.text import excerpt, fold, listing, printable, suggestion
 
 S = TypeVar("S", bound=Section)
 
@@ -82,9 +82,12 @@ def override(kind: type[S], values: dict[str, Any], settings: Iterable[str], doc
 def relative_path(path: Path, start: Path) -> str:
     """Runs store relative paths, so that they say nothing of the machine and still hold after a move."""
     try:
-        return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
+        text = Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
     except ValueError:  # another drive, on Windows
-        return path.resolve().as_posix()
+        text = path.resolve().as_posix()
+    if printable(text) != text:
+        raise InputError(f"The name {text} is not in this system's encoding, so a run can't store it. Rename it.")
+    return text
 
 
 def _key_parts(key: str) -> list[str]:
@@ -107,7 +110,7 @@ def _assign(values: dict[str, Any], place: list[str], value: Any) -> None:
 def _switch_provider(values: dict[str, Any], provider: str) -> None:
     """The file's address, key and parameters were meant for the file's provider."""
     model = values.get("model")
-    if isinstance(model, dict) and model.get("provider") != provider:
+    if isinstance(model, dict) and fold(str(model.get("provider"))) != fold(provider):
         for key in ("base_url", "api_key_env", "name", "params"):
             model.pop(key, None)
     _assign(values, ["model", "provider"], provider)

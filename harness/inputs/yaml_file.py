@@ -53,8 +53,8 @@ def read_yaml(text: str, name: str) -> Document:
             raise document.error(number, KEY_ADVICE)
         if _FULL_WIDTH_COLON.match(line):
             raise document.error(number, _COLON_ADVICE)
-        if re.match(r" *[\u3000\xa0]\s*[^\s#]", line):
-            raise document.error(number, "it is indented with a full-width or no-break space. Use plain spaces.")
+        if re.match(r" *(\w+:|-)?[\u3000\xa0]\s*[^\s#]", line):
+            raise document.error(number, "it has a full-width or no-break space where YAML needs a plain one.")
     try:
         # Tabs at the end of a line mean nothing, yet the parser refuses them.
         node = yaml.compose("\n".join(line.rstrip("\t ") for line in lines), yaml.BaseLoader)

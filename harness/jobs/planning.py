@@ -17,6 +17,7 @@ from harness.inputs.prompt import Prompt, read_templates
 from harness.run.runner import Plan
 from harness.run.store import Store
 from harness.run.types import DatasetFacts, RunInfo, prompt_of
+from harness.text import printable
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def plan_run(setup: Setup, dataset: Dataset, store: Store) -> PlannedRun:
 
 def new_info(name: str | None, experiment: Experiment, dataset: Dataset, items: list[Item], **more: Any) -> RunInfo:
     facts = DatasetFacts(
-        file=dataset.table.path.name,
+        file=printable(dataset.table.path.name),
         posts=len(dataset.items),
         id_column=dataset.id_column,
         slices=dataset.slices,

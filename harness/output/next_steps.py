@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.analysis.comparison import Comparison, Movement
+from harness.analysis.history import History
 from harness.analysis.nightly import Check
 from harness.inputs.experiment_file import relative_path
 from harness.output.wording import Result
@@ -36,6 +37,14 @@ def after_comparison(result: Result | Check) -> list[str]:
         pinnable = result.runs.b.labelled and not result.runs.b.limited
         return ["accept" if pinnable else "show", b]
     return ["show", b]
+
+
+def after_history(history: History) -> list[str]:
+    if not history.runs:
+        return ["init"]
+    last = history.runs[-1]
+    scored = [past.run for past in history.runs if past.metrics and past.experiment == last.experiment]
+    return ["compare", *scored[-2:]] if len(scored) > 1 else ["show", last.run]
 
 
 def experiment_file(run: Run, store: Store) -> str:

@@ -5,9 +5,13 @@ from pathlib import Path
 
 from harness.errors import InputError
 
+_INPUT_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl", ".yaml", ".yml", ".j2")
+
 
 def writable(path: Path) -> Path:
     """The path, with its folder made."""
+    if path.suffix.lower() in _INPUT_SUFFIXES and path.exists():
+        raise InputError(f"A report would overwrite {path}, which looks like your data. Choose another name.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -1,0 +1,81 @@
+"""Every command as a whole process, on small, large and awkward inputs, then the Python API.
+
+python -m benchmarks.commands [sizes] [history] [api]
+"""
+
+import random
+import shutil
+import timeit
+
+import harness
+from benchmarks.support import distinct_posts, header, row, run_parts, serving, timed, workspace
+from tests.support.scenarios import draw
+
+SHAPES = {
+    "50": (50, 6, 2),
+    "14,088": (14_088, 6, 2),
+    "140,000": (140_000, 6, 2),
+    "14,088, 2 labels": (14_088, 2, 2),
+    "14,088, 100 labels": (14_088, 100, 2),
+    "500 of 10,000 characters": (500, 6, 330),
+}
+"""Posts, labels, and how many of the example's posts make one."""
+COMMANDS = {
+    "run": "run exp.yaml --name a",
+    "run, cached": "run exp.yaml --name cached",
+    "score": "score data.csv --predicted other --name b --experiment exp.yaml",
+    "rescore": "rescore a exp.yaml",
+    "show": "show a",
+    "compare": "compare a b",
+    "accept": "accept a",
+    "check --run": "check exp.yaml --run b",
+    "sample": "sample data.csv -n 50 -o sheet.xlsx",
+    "predict": "predict exp.yaml data.csv -o out.csv --fresh",
+}
+
+
+def time_commands(size, label_count, parts):
+    rng, labels = random.Random(size), [f"第{n}类" for n in range(label_count)]
+    rows = [(text, labels[n % label_count]) for n, (text, _) in enumerate(distinct_posts(size, parts))]
+
+    def guess(gold):
+        return gold if rng.random() < 0.85 else rng.choice(labels)
+
+    with workspace() as project, serving(answers={text: guess(gold) for text, gold in rows}) as endpoint:
+        project.table("data.csv", ["text", "label", "other"], [(text, gold, guess(gold)) for text, gold in rows])
+        project.experiment(endpoint.url, labels=labels)
+        return [timed(project, *command.split(), codes=(0, 1)) for command in COMMANDS.values()]
+
+
+def sizes():
+    columns = [time_commands(*shape) for shape in SHAPES.values()]
+    header("seconds (MB), by posts", *SHAPES)
+    for name, *timings in zip(COMMANDS, *columns, strict=True):
+        row(f"`{name}`", *(f"{timing.seconds:.2f} ({timing.megabytes:.0f})" for timing in timings))
+
+
+def history():
+    header("among 1,000 runs", "seconds")
+    with workspace() as project:
+        project.experiment(rows=distinct_posts(500))
+        timed(project, "run", "exp.yaml", "--name", "run")
+        for number in range(999):
+            shutil.copytree(project.runs / "run", project.runs / f"copy{number}")
+        for command in ("--help", "history", "compare previous latest"):
+            row(f"`{command}`", f"{sorted(timed(project, *command.split()).seconds for _ in range(3))[1]:.2f}")
+
+
+def api():
+    header("posts", "`score`", "`compare_predictions`")
+    for size in (50, 500, 14_088, 140_000):
+        gold, a, b = draw("drop", 0, size)
+        calls = (harness.score, (gold, a)), (harness.compare_predictions, (gold, a, b))
+        row(f"{size:,}", *(f"{median_seconds(*call):.3f} s" for call in calls))
+
+
+def median_seconds(function, arguments):
+    return sorted(timeit.repeat(lambda: function(*arguments), number=1, repeat=5))[2]
+
+
+if __name__ == "__main__":
+    run_parts(sizes, history, api)
