@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 # Controls move the cursor, direction overrides reorder the line, and surrogates cannot be encoded.
@@ -18,6 +19,12 @@ def fold(text: str) -> str:
 def printable(text: str) -> str:
     """Text that is safe in a terminal and legal in XML. Line breaks and tabs stay."""
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+@lru_cache(maxsize=4096)
+def shared(text: str) -> str:
+    """One copy of a text that recurs in every reply, such as a label or a model's name."""
+    return text
 
 
 def excerpt(text: str, length: int = 40) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from harness.model.types import Reply
-from harness.text import excerpt
+from harness.text import excerpt, shared
 
 _MASK = "[key]"
 _SHORTEST_REAL_KEY = 8
@@ -39,4 +39,4 @@ class Redactor:
 
 
 def _masked(text: str, key: re.Pattern[str] | None) -> str:
-    return well_formed(key.sub(_MASK, text) if key else text)
+    return shared(well_formed(key.sub(_MASK, text) if key else text))

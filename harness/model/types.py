@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+Outcome = Literal["answered", "cut_off", "refused", "failed"]
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -24,7 +26,7 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    outcome: Literal["answered", "cut_off", "refused", "failed"]
+    outcome: Outcome
     text: str = ""
     """The message's content as it came. Reasoning that came in a field of its own is not part of it."""
     error: str | None = None

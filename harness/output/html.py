@@ -18,7 +18,7 @@ from harness.analysis.history import PastRun
 from harness.analysis.nightly import Check
 from harness.analysis.summary import Summary, notes_on
 from harness.output import wording
-from harness.output.html_posts import post_list
+from harness.output.html_posts import PostList
 from harness.output.matrix import matrix_axes
 from harness.output.prompt_diff import marked_changes
 from harness.output.sheet import write_delimited
@@ -63,7 +63,7 @@ def write_run_report(summary: Summary, path: Path) -> None:
         notes=notes_on(run),
         axes=matrix_axes(labels, ((cell.gold, cell.outcome, cell.count) for cell in summary.cells)),
         cells={(cell.gold, cell.outcome): cell for cell in summary.cells},
-        posts=post_list([(post,) for post in run.posts], rows, labels, slices),
+        posts=PostList([(post,) for post in run.posts], rows, labels, slices),
     )
 
 
@@ -76,10 +76,10 @@ def write_comparison_report(result: wording.Result | Check, path: Path) -> None:
     if isinstance(result, Comparison):
         _write(path, "comparison", **shared, **_scored_parts(result), nights=_nights(check))
     elif isinstance(result, Movement):
-        _write(path, "movement", **shared, posts=post_list(runs.pairs, {"moved": disagreeing(runs.pairs)}, labels, []))
+        _write(path, "movement", **shared, posts=PostList(runs.pairs, {"moved": disagreeing(runs.pairs)}, labels))
     else:
         views = {"broken": result.broken, "fixed": result.fixed}
-        _write(path, "sampled", **shared, posts=post_list(result.labelled, views, labels, []))
+        _write(path, "sampled", **shared, posts=PostList(result.labelled, views, labels))
 
 
 def write_failure_report(experiment: str, message: str, path: Path) -> None:
@@ -97,7 +97,7 @@ def _scored_parts(comparison: Comparison) -> dict[str, Any]:
     return {
         "axes": matrix_axes(labels, ((shift.gold, shift.outcome, max(shift.a, shift.b)) for shift in shifts)),
         "cells": {(shift.gold, shift.outcome): shift for shift in shifts},
-        "posts": post_list(pairs, views, labels, [(part.column, part.value) for part in comparison.slices]),
+        "posts": PostList(pairs, views, labels, [(part.column, part.value) for part in comparison.slices]),
         "ungated": [name for name in comparison.metrics if name not in gated and not name.startswith("support/")],
         "suspects_sheet": base64.b64encode(sheet.getvalue()).decode(),
     }

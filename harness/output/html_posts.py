@@ -1,6 +1,6 @@
 """The posts of a report, as the data from which report.js lists them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -12,42 +12,55 @@ from harness.run.types import Post
 Row = tuple[Post, ...]
 """One post as each of the page's runs answered it."""
 
+_POSTS_A_PIECE = 200
+
 
 @dataclass(frozen=True)
 class PostList:
-    views: dict[str, int]
-    """The lists on offer, with their lengths. The page opens with the first."""
-    outcomes: list[str]
-    slices: list[str]
-    json: Markup
+    rows: Sequence[Row]
+    views: Mapping[str, Sequence[Row]]
+    """Lists of some of the rows. The page opens with the first that is not empty."""
+    labels: Sequence[str]
+    slices: Sequence[tuple[str, str]] = ()
+
+    def view_sizes(self) -> dict[str, int]:
+        return {name: len(rows) for name, rows in self.views.items() if rows} | {"all": len(self.rows)}
+
+    def outcomes(self) -> list[str]:
+        others = {r.outcome for row in self.rows for post in row for r in post.records if r.predicted is None}
+        return [*self.labels, *sorted(others)]
+
+    def slice_names(self) -> list[str]:
+        return [slice_name(*name) for name in self.slices]
+
+    def json(self) -> Iterator[Markup]:
+        """In pieces, since a corpus's text would take much memory at once.
+
+        A post is [text, gold, views, slices, runs]. Each run is a list of positions in `answers`.
+        """
+        views: dict[str, list[str]] = {}
+        for name, rows in self.views.items():
+            for row in rows:
+                views.setdefault(row[-1].item.id, []).append(name)
+        slices = {name: index for index, name in enumerate(self.slices)}
+        columns = list(dict.fromkeys(column for column, _ in slices))
+        answers: dict[tuple[str, str], int] = {}
+
+        def entry(row: Row) -> object:
+            item = row[-1].item
+            places = [slices.get((column, item.row.get(column, "").strip())) for column in columns]
+            runs = [
+                [answers.setdefault((r.outcome, r.reply.error or r.reply.text), len(answers)) for r in post.records]
+                for post in row
+            ]
+            return item.text, item.gold, views.get(item.id, ()), places, runs
+
+        yield Markup('{"pieces":[[]')
+        for start in range(0, len(self.rows), _POSTS_A_PIECE):
+            yield "," + _in_script([entry(row) for row in self.rows[start : start + _POSTS_A_PIECE]])
+        yield Markup('],"answers":{}}}').format(_in_script(list(answers)))
 
 
-def post_list(
-    rows: Sequence[Row], views: Mapping[str, Sequence[Row]], labels: Sequence[str], slices: Sequence[tuple[str, str]]
-) -> PostList:
-    """A post is [text, gold, views, slices, answers]. The answers are, for each run, positions in `answers`."""
-    views = {name: chosen for name, chosen in views.items() if chosen}
-    tags: dict[str, list[str]] = {}
-    for name, chosen in views.items():
-        for row in chosen:
-            tags.setdefault(row[-1].item.id, []).append(name)
-    slice_places = {name: index for index, name in enumerate(slices)}
-    columns = list(dict.fromkeys(column for column, _ in slices))
-    answers: dict[tuple[str, str], int] = {}
-    posts = []
-    for row in rows:
-        item = row[-1].item
-        places = [slice_places.get((column, item.row.get(column, "").strip())) for column in columns]
-        said = [
-            [answers.setdefault((r.outcome, r.reply.error or r.reply.text), len(answers)) for r in post.records]
-            for post in row
-        ]
-        posts.append((item.text, item.gold, tags.get(item.id, ()), places, said))
-    # With no `<` in it, no text can end the script element or open a comment there.
-    data = orjson.dumps({"answers": list(answers), "posts": posts}).replace(b"<", rb"\u003c")
-    return PostList(
-        views={name: len(chosen) for name, chosen in views.items()} | {"all": len(rows)},
-        outcomes=list(dict.fromkeys([*labels, *(outcome for outcome, _ in answers)])),
-        slices=[slice_name(*name) for name in slices],
-        json=Markup(data.decode()),
-    )
+def _in_script(value: object) -> Markup:
+    """With no `<` in it, no text can end the script element or open a comment there."""
+    return Markup(orjson.dumps(value).replace(b"<", rb"\u003c").decode())

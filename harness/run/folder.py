@@ -13,10 +13,13 @@ from pydantic import ValidationError
 
 from harness.errors import InputError
 from harness.inputs.dataset import Item
-from harness.model.types import Reply, Usage
+from harness.model.types import Outcome, Reply, Usage
 from harness.run.types import FORMAT, STATUSES, Record, Run, RunInfo
+from harness.text import shared
 
 INFO, ITEMS, RECORDS, METRICS = "run.json", "items.jsonl", "records.jsonl", "metrics.json"
+
+_OUTCOMES: dict[str, Outcome] = {"ok": "answered", "unparsed": "answered", "refused": "refused", "failed": "failed"}
 
 T = TypeVar("T")
 
@@ -80,11 +83,16 @@ def _damaged(path: Path, cause: object) -> InputError:
 
 
 def _reply(line: dict[str, Any]) -> Reply:
-    get = line.get
-    outcome = line["status"] if line["status"] in ("refused", "failed") else "answered"
-    usage = Usage(**line["usage"]) if "usage" in line else None
-    details = get("error"), usage, get("latency"), get("model"), get("fingerprint")
-    return Reply("cut_off" if get("cut_off") else outcome, line["reply"], *details)  # type: ignore[arg-type]
+    model, fingerprint = line.get("model"), line.get("fingerprint")
+    return Reply(
+        "cut_off" if line.get("cut_off") else _OUTCOMES[line["status"]],
+        shared(line["reply"]),
+        line.get("error"),
+        Usage(**line["usage"]) if "usage" in line else None,
+        line.get("latency"),
+        model and shared(model),
+        fingerprint and shared(fingerprint),
+    )
 
 
 def _record_line(item: Item, record: Record) -> bytes:

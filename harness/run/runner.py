@@ -47,7 +47,10 @@ class Plan:
 
 
 def ask_missing(run: Run, plan: Plan, model: Model, cache: Cache, progress: Progress | None) -> Run:
-    """The run with its new records. If the endpoint or the budget ends it early, they are all on disk."""
+    """The run with its new records. If the endpoint or the budget ends it early, they are all on disk.
+
+    It uses up the plan, whose memory the records need.
+    """
     with appending(run.folder) as append:
         runner = _Runner(run, plan, cache, append, progress)
         missing = runner.reuse_known_replies()
@@ -85,8 +88,8 @@ class _Runner:
     def reuse_known_replies(self) -> list[bytes]:
         """Takes what the run itself or the cache already holds, and returns the requests that are left."""
         missing = []
-        for key, askers in self._plan.askers.items():
-            places = ((item.id, repeat) for item, repeat in askers)
+        for key in list(self._plan.askers):
+            places = ((item.id, repeat) for item, repeat in self._plan.askers[key])
             if known := next(filter(None, map(self._had.get, places)), None):
                 self._record(key, known.reply, "duplicate", known.receipt)
             else:
@@ -114,7 +117,7 @@ class _Runner:
 
     def _record(self, key: bytes, reply: Reply, origin: Origin, receipt: str) -> None:
         status, predicted = read_reply(reply, self._parser)
-        for item, repeat in self._plan.askers[key]:
+        for item, repeat in self._plan.askers.pop(key):
             if (item.id, repeat) not in self._had:
                 record = Record(item.id, repeat, status, predicted, reply, origin, receipt)
                 self._append(item, record)

@@ -3,7 +3,8 @@
 
 const PAGE = 25;
 const byId = (id) => document.getElementById(id);
-const { answers, posts } = JSON.parse(byId("data").textContent);
+const { answers, pieces } = JSON.parse(byId("data").textContent);
+const posts = pieces.flat();
 const filters = byId("filters").elements;
 let matches = [];
 let searchable;
