@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 def sample(corpus: Path | None, disagree: tuple[str, str] | None, size: int, output: Path, **given: Any) -> None:
     """Draw random posts into a sheet to label."""
     from harness.inputs.dataset import Source
+    from harness.inputs.experiment_file import relative_path
     from harness.jobs.sampling import sample_corpus, sample_disagreements
     from harness.run.store import Store
 
@@ -43,7 +44,8 @@ def sample(corpus: Path | None, disagree: tuple[str, str] | None, size: int, out
             holdout=given["holdout"] or 0,
             seed=given["seed"],
         )
-        next_command = ["run", experiment or "EXP", "--set", f"dataset={output.resolve()}"]
+        dataset = relative_path(output, Path(experiment or "EXP").parent)
+        next_command = ["run", experiment or "EXP", "--set", f"dataset={dataset}"]
     elif disagree and not (corpus or given["exclude"] or given["holdout"]):
         a, b = (Store(given["runs_dir"]).open(run, options.experiment_name(experiment)) for run in disagree)
         drawn = sample_disagreements(a, b, size, output, given["seed"])
