@@ -176,3 +176,17 @@ def test_a_report_never_overwrites_data(project):
 def test_a_file_whose_name_came_out_of_a_gbk_archive_is_read(project):
     project.table(name := os.fsdecode("数据.csv".encode("gbk")), ["text", "label", "answer"], answered(posts(6)))
     assert project.json("score", name, "--predicted", "answer")["metrics"]["accuracy"] == 1
+
+
+def test_labels_pair_whatever_their_case(project):
+    project.scored("a", [("甲", "Yes", "Yes"), ("乙", "No", "Yes")])
+    project.scored("b", [("甲", "yes", "yes"), ("乙", "no", "no")])
+    result = project.json("compare", "a", "b")
+    assert (result["fixed"], result["metrics"]["accuracy"]["a"], result["changed"]) == (1, 0.5, [])
+
+
+def test_a_floor_covers_the_posts_that_only_b_has(project):
+    project.experiment(gate={"floors": {"accuracy": 0.9}})
+    project.scored("a", answered(posts(30)))
+    project.scored("b", answered(posts(40), wrong=range(30, 40)), "--experiment", "exp.yaml")
+    assert project.json("compare", "a", "b", code=1)["floors"] == [{"metric": "accuracy", "floor": 0.9, "value": 0.75}]

@@ -10,6 +10,7 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 
 from harness.errors import InputError
 from harness.inputs.dataset import Source, load_corpus, load_dataset
@@ -90,6 +91,13 @@ def test_random_tables_read_back_equal_in_every_format(tmp_path, seed):
         assert read(path) == rows
     escaped = [(text.replace("_x000D_", "_x005F_x000D_"), label) for text, label in rows]  # as Excel does
     assert read(workbook(path, [header, *escaped])) == rows
+    old_book = xlwt.Workbook()
+    sheet = old_book.add_sheet("数据")
+    for number, row in enumerate([header, *rows]):
+        sheet.write(number, 0, row[0])
+        sheet.write(number, 1, row[1])
+    old_book.save(path)
+    assert read(path) == rows
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])
@@ -154,6 +162,13 @@ def test_two_sheets_that_both_fit_need_a_choice(tmp_path):
     with pytest.raises(InputError, match="--sheet"):
         read(path)
     assert read(path, sheet="二月") == [("二月", "其他")]
+
+
+def test_a_merged_label_is_each_posts(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "a.xlsx", [["text", "label"], ["甲", "其他"], ["乙"]]))
+    book.active.merge_cells("B2:B3")
+    book.save(path)
+    assert read(path) == [("甲", "其他"), ("乙", "其他")]
 
 
 def inflated_workbook(path):

@@ -72,10 +72,17 @@ def test_an_edited_prompt_is_the_likely_cause(project, vendor):
     assert "floor accuracy" in junit(project, "failure")
 
 
+def test_a_new_address_does_not_rule_out_drift(project, mock, vendor):
+    vendor.wrong = range(30)
+    result = project.json("check", "exp.yaml", "--set", f"model.base_url={mock(vendor.respond).url}", code=1)
+    assert all(words in result["cause"] for words in ("address changed", "drifted", "fp_old"))
+
+
 def test_a_night_needs_more_evidence_than_a_comparison(project, vendor):
     vendor.wrong = range(0, 36, 6)
     assert project.json("check", "exp.yaml")["verdict"] == "no_clear_change"
     assert project.json("compare", "baseline", "latest", code=1)["verdict"] == "regressed"
+    project.cli("check", "exp.yaml", "--set", "gate.alpha=0.05", code=1)
 
 
 def test_a_change_cannot_quietly_grade_itself(project, vendor):

@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score
 
 import harness
 from harness.errors import InputError
+from harness.scoring.answers import Answers
 from harness.scoring.disagreements import compare_on_disagreements
 from harness.scoring.paired import compare
 from harness.scoring.scores import score
@@ -156,3 +157,23 @@ def test_disagreements_scale_up_to_the_corpus():
     assert found.p == pytest.approx(binomtest(10, 45).pvalue)
     error = 0.08 * 1.96 * np.sqrt(45 - 25**2 / 50) / 50
     assert found.ci == pytest.approx((-0.04 - error, -0.04 + error), abs=0.005)
+
+
+def test_alpha_is_where_the_verdict_turns():
+    p = harness.compare_predictions(*changed(4, 12), metrics=["accuracy"]).metrics["accuracy"].p_adjusted
+    verdicts = [harness.compare_predictions(*changed(4, 12), a, metrics=["accuracy"]).verdict for a in (p, p - 0.0001)]
+    assert verdicts == ["regressed", "no_clear_change"]
+
+
+@pytest.mark.parametrize(("right_of_three", "p"), [(3, 0.5**6), (1, 0.75**6)])
+def test_with_unequal_repeats_the_more_cautious_test_counts(right_of_three, p):
+    """B misses six posts. Swapping the runs explains that with 1/2 each; dealing the four replies, with 1/4 or 3/4."""
+    gold, rows = np.zeros(30, int), np.arange(30)
+    a, b = np.zeros((30, 3), int), np.zeros((30, 1), int)
+    a[:6, right_of_three:] = b[:6] = 1
+    runs = (Answers(("x", "y"), gold, said, np.ones(said.shape, bool), rows) for said in (a, b))
+    assert compare(*runs, gated=["accuracy"]).metrics["accuracy"].p_adjusted == pytest.approx(p, rel=0.25)
+
+
+def test_a_few_perfect_answers_do_not_make_macro_f1_certain():
+    assert harness.score("aaaaabbbbb", "aaaaabbbbb").intervals["macro_f1"][0] < 0.8

@@ -13,7 +13,7 @@ from harness.text import listing
 _CAUSES = {
     "prompt": "the prompt changed",
     "model": "the model changed",
-    "endpoint": "the endpoint changed",
+    "endpoint": "the endpoint's address changed",
     "params": "the model's parameters changed",
     "parse": "the way replies are read changed",
     "dataset": "the dataset changed",
@@ -58,8 +58,9 @@ def _cause(runs: Matched, moved: bool) -> str:
     if not changed:
         drift = ", so the model has probably drifted" if moved else ""
         return f"Nothing of ours changed since the baseline{drift}. {served}"
-    cause = f"{'Likely cause' if moved else 'Since the baseline'}: {' and '.join(map(_CAUSES.__getitem__, changed))}."
-    if changed == ["dataset"] and moved:
-        # Both runs are scored on the same posts and gold labels, so new labels alone move no difference.
-        return f"Only the dataset changed, but the same posts get other replies: the model probably drifted. {served}"
+    what = " and ".join(_CAUSES[name] for name in changed)
+    # Both runs are scored on the same posts and gold labels, so a dataset alone moves no difference.
+    if moved and set(changed) <= {"dataset", "endpoint"}:
+        return f"The same requests get other replies, so the model has probably drifted. Also, {what}. {served}"
+    cause = f"{'Likely cause' if moved else 'Since the baseline'}: {what}."
     return cause if now == before else f"{cause} {served}"

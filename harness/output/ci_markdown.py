@@ -24,12 +24,13 @@ def of_check(check: Check) -> str:
         *(f"**{_text(wording.floor_sentence(floor))}**" for floor in comparison.floors_missed),
         _text(check.cause),
         _table(
-            ["metric", "baseline", "now", "difference", "95% interval", "adjusted p", ""],
+            ["metric", "baseline", "now", "difference", "95% interval", "p adj", ""],
             (
                 [name, *wording.difference_cells(comparison, name, adjusted_only=True)]
                 for name in comparison.result.gated
             ),
         ),
+        _text(wording.gate_sentence(comparison)),
         f"{len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken, of {len(runs.pairs):,} posts.",
     ]
     if broken := comparison.broken[:_POSTS_SHOWN]:
