@@ -7,12 +7,13 @@ import json
 import os
 import random
 import time
+from itertools import product
 
 from benchmarks.support import distinct_posts, header, row, run_parts, serving, timed, workspace
 from harness.model.concurrency import DEFAULT_CAP
 
-LATENCY = 0.5
-SECONDS = 30
+LIMITS = (("--capacity", 16), ("--capacity", 64), ("--capacity", 200), ("--rps", 50))
+SECONDS = 20
 KEY = "sk-drill-0123456789abcdef"
 
 
@@ -22,17 +23,18 @@ def metrics_of(project, run):
 
 def limits():
     """The rate is over the whole process, start-up and reports included."""
-    header("limit", "posts", "seconds", "lost", "share of the possible rate", "throttled")
-    for option, limit in (("--capacity", 16), ("--capacity", 64), ("--capacity", 200), ("--rps", 50)):
-        possible = limit / LATENCY if option == "--capacity" else limit
+    header("limit", "latency", "posts", "seconds", "lost", "share of the possible rate", "throttled")
+    for latency, (option, limit) in product((0.2, 0.5, 1), LIMITS):
+        possible = limit / latency if option == "--capacity" else limit
         size = round(possible * SECONDS)
-        with workspace() as project, serving("--latency", LATENCY, "--spread", 0.5, option, limit) as endpoint:
+        with workspace() as project, serving("--latency", latency, "--spread", 0.5, option, limit) as endpoint:
             project.experiment(endpoint.url, distinct_posts(size))
             seconds = timed(project, "run", "exp.yaml", "--name", "run").seconds
             lost = size - sum(record["status"] == "ok" for record in project.records("run"))
             throttled = endpoint.count("throttled") / endpoint.count()
             row(
                 f"`{option} {limit}`",
+                latency,
                 size,
                 f"{seconds:.1f}",
                 lost,

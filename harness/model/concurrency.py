@@ -5,7 +5,8 @@ A server shows its limit in one of two ways.
 It refuses. Each refusal takes one off the limit and each answer adds to it, so the refusals settle at the
 share that answers add. At first they add a lot. A real limit is then a wall, where most requests are refused,
 which random faults are not. From the wall on, answers add a little, plus enough to offset the faults
-seen before it.
+seen before it. A limit just under what we can send refuses only a steady trickle, as faults do. That is
+taken for a wall too, unless it goes on at a third of the concurrency.
 
 It queues. Then replies take much longer than one sent alone, and add nothing. When even the fastest of
 several is slow, the limit drops in proportion. That always leaves a short queue, so a bottleneck
@@ -19,7 +20,8 @@ DEFAULT_CAP = 512
 _SPARE_FILES = 64
 _RAMP = 8
 _WALL, _WALL_WINDOW = 10, 16
-_ANSWERS_TO_DOUBLE = 500
+_TRICKLE, _TRICKLE_WINDOW = 16, 200
+_ANSWERS_TO_DOUBLE = 1000
 """Past the wall, growth quickens with each answer since the last refusal. Here it doubles a round."""
 
 
@@ -35,9 +37,11 @@ class Limit:
         self._most, self._deadline = most, deadline
         self._value = 1.0
         self._answers = self._refusals = self._answers_in_a_row = 0
-        self._was_refused: deque[bool] = deque(maxlen=_WALL_WINDOW)
+        self._was_refused: deque[bool] = deque(maxlen=_TRICKLE_WINDOW)
         self._fault_odds: float | None = None
         """Refusals per answer before the wall. None until the wall is met."""
+        self._trickle_at = 0
+        """How many were in flight when a trickle was taken for a wall."""
         self._latencies: deque[float] = deque(maxlen=8)
         self._latency_alone = 0.0
         self._harmless_wait = min(1, deadline / 8)
@@ -65,10 +69,22 @@ class Limit:
         self._refusals += 1
         self._answers_in_a_row = 0
         self._was_refused.append(True)
-        if self._fault_odds is None and sum(self._was_refused) >= _WALL:
-            self._fault_odds = (self._refusals - _WALL) / (self._answers + _WALL_WINDOW)
-            self._set(min(self._value, in_flight))  # The ramp may be far ahead of what was sent.
+        if self._fault_odds is None:
+            self._look_for_wall(in_flight)
+        elif self._value < self._trickle_at / 3:
+            self._set(self._trickle_at)
+            self._fault_odds, self._trickle_at = self._refusals / (self._answers + 1), 0
         self._set(self._value - 1)
+
+    def _look_for_wall(self, in_flight: int) -> None:
+        recent = list(self._was_refused)
+        if sum(recent[-_WALL_WINDOW:]) >= _WALL:
+            self._fault_odds = (self._refusals - _WALL) / (self._answers + _WALL_WINDOW)
+        elif len(recent) == _TRICKLE_WINDOW and sum(recent) >= _TRICKLE:
+            self._fault_odds, self._trickle_at = 0, in_flight
+        else:
+            return
+        self._set(min(self._value, in_flight))  # The ramp may be far ahead of what was sent.
 
     def _growth(self, prompt: float) -> float:
         if self._fault_odds is None:
