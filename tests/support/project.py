@@ -28,9 +28,9 @@ def answered(rows, wrong=()):
 
 
 def public_data(name):
-    path = ROOT.parent / "shared" / "data" / name
+    path = Path(os.environ.get("PUBLIC_DATA", ROOT.parent / "shared" / "data")) / name
     if not path.exists():
-        pytest.skip(f"the public data {name} is not beside the checkout")
+        pytest.skip(f"the public data {name} is not in the folder that $PUBLIC_DATA names")
     return path
 
 
