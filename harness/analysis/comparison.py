@@ -78,6 +78,13 @@ class Matched:
             "notes": self.notes,
         }
 
+    def judged_json(
+        self, verdict: str, passed: bool, fixed: list[Pair], broken: list[Pair], notes: list[str]
+    ) -> dict[str, Any]:
+        """What every comparison with a verdict begins with."""
+        judgement = {"verdict": verdict, "passed": passed, "fixed": len(fixed), "broken": len(broken)}
+        return judgement | self.as_json() | {"notes": notes}
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -133,12 +140,7 @@ class Comparison:
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "verdict": self.verdict,
-            "passed": self.passed,
-            "fixed": len(self.fixed),
-            "broken": len(self.broken),
-            **self.runs.as_json(),
-            "notes": self.notes,
+            **self.runs.judged_json(self.verdict, self.passed, self.fixed, self.broken, self.notes),
             "alpha": self.result.alpha,
             "gated": self.result.gated,
             "dropped": self.result.dropped,

@@ -67,12 +67,7 @@ class SampledComparison:
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "verdict": self.verdict,
-            "passed": self.passed,
-            "fixed": len(self.fixed),
-            "broken": len(self.broken),
-            **self.runs.as_json(),
-            "notes": self.notes,
+            **self.runs.judged_json(self.verdict, self.passed, self.fixed, self.broken, self.notes),
             "alpha": self.alpha,
             "disagreements": self.disagreements,
             "labelled": len(self.labelled),

@@ -65,18 +65,19 @@ class Summary:
         return self.scores.metrics if self.scores else {}
 
     @cached_property
-    def cells(self) -> list[Confusion]:
-        """The confusion matrix's cells that are not zero, the diagonal too."""
+    def cells(self) -> dict[tuple[str, str], Confusion]:
+        """The confusion matrix's cells that are not zero, the diagonal too, by gold label and outcome."""
         if self.scores is None:
-            return []
+            return {}
         labels, matrix = self.scores.labels, self.scores.confusion
         outcomes, totals = (*labels, *NO_LABEL), matrix.sum(axis=1)
-        return [Confusion(labels[r], outcomes[c], int(matrix[r, c]), int(totals[r])) for r, c in np.argwhere(matrix)]
+        found = (Confusion(labels[r], outcomes[c], int(matrix[r, c]), int(totals[r])) for r, c in np.argwhere(matrix))
+        return {(cell.gold, cell.outcome): cell for cell in found}
 
     @cached_property
     def confusions(self) -> list[Confusion]:
         """The mistakes, largest first."""
-        found = (cell for cell in self.cells if cell.gold != cell.outcome)
+        found = (cell for cell in self.cells.values() if cell.gold != cell.outcome)
         return sorted(found, key=lambda confusion: (-confusion.count, confusion.of))
 
     @cached_property

@@ -83,7 +83,7 @@ def complete(run: Run, plan: Plan, model: Model, store: Store, progress: Progres
     except NoResultError as error:
         raise _incomplete(finish(read_run(run.folder)), str(error), resume) from None
     summary = finish(run)
-    if not run.complete:
+    if not summary.run.complete:
         cause = next(text for status, text, _ in summary.problems if status == "failed")
         raise _incomplete(summary, f"Some requests failed on every attempt: {excerpt(cause, 300)}", resume)
     return summary
@@ -91,11 +91,11 @@ def complete(run: Run, plan: Plan, model: Model, store: Store, progress: Progres
 
 def finish(run: Run) -> Summary:
     """Writes the derived files. A run counts as finished only once they are all there."""
-    if run.complete:
-        run = replace(run, info=run.info.model_copy(update={"finished": datetime.now(UTC)}))
-    summary = summarise(run)
+    # Asking the copy keeps a large run's records from being indexed twice.
+    finished = replace(run, info=run.info.model_copy(update={"finished": datetime.now(UTC)}))
+    summary = summarise(finished if finished.complete else run)
     write_derived_files(summary)
-    write_info(run.folder, run.info)
+    write_info(run.folder, summary.run.info)
     return summary
 
 

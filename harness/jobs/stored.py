@@ -72,5 +72,5 @@ def list_history(store: Store, experiment: str | None, chart: Path | None) -> Hi
             raise InputError("There is no scored run to draw.")
         from harness.output.charts import draw_trend
 
-        draw_trend(history, writable(chart), history.runs[-1].language)
+        draw_trend(history, writable(chart))
     return history

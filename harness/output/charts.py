@@ -54,15 +54,15 @@ def draw_differences(result: Comparison | SampledComparison, path: Path) -> None
     """The gated metrics."""
     runs, language = result.runs, result.runs.b.experiment.language
     if isinstance(result, Comparison):
-        rows = [(name, result.metrics[name], wording.move_word(result, name)) for name in result.result.gated]
-        points = [(name, change.delta, change.ci, word) for name, change, word in rows]
+        gated = ((name, result.metrics[name]) for name in result.result.gated)
+        points = [(name, change.delta, change.ci, wording.move_word(result, name)) for name, change in gated]
     else:
         word = {"regressed": "worse", "improved": "better"}.get(result.verdict, "")
         points = [("accuracy", result.accuracy.delta, result.accuracy.ci, word)]
     label = heading("B - A in points, with 95% interval", language)
     if len(points) > _MOST_ROWS:
+        label += f" ({heading('{} of {} gated metrics', language, _MOST_ROWS, len(points))})"
         points = sorted(points, key=lambda point: (not point[3], "/" in point[0]))[:_MOST_ROWS]
-        label += f" ({heading('{} of {} gated metrics', language, _MOST_ROWS, len(rows))})"
     sides = zip("AB", (runs.a, runs.b), strict=True)
     title = "\n".join(f"{side}: {excerpt(run.name)}, {excerpt(wording.model_of(run), 48)}" for side, run in sides)
     with _chart(path, 1.5 + 0.3 * len(points), title) as axes:
@@ -107,7 +107,8 @@ def draw_shares(summary: Summary, path: Path) -> None:
         axes.set_xlabel(label)
 
 
-def draw_trend(history: History, path: Path, language: str) -> None:
+def draw_trend(history: History, path: Path) -> None:
+    language = history.runs[-1].language
     with _chart(path, 4, heading("macro-F1, with 95% interval", language)) as axes:
         lines, names = [], []
         for index, ((experiment, model), runs) in enumerate(history.trends().items()):

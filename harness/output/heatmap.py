@@ -9,7 +9,7 @@ from pylopdf_fonts_zh_cn import sans_path
 from harness.analysis.summary import NO_LABEL, Summary
 from harness.output import wording
 from harness.output.headings import heading
-from harness.output.matrix import matrix_axes
+from harness.output.matrix import run_axes
 from harness.text import excerpt
 
 DPI = 300
@@ -23,7 +23,7 @@ _SLANT = 0.71
 
 def draw_heatmap(summary: Summary, path: Path) -> None:
     language = summary.run.experiment.language
-    rows, columns = matrix_axes(summary.run.experiment.labels, ((c.gold, c.outcome, c.count) for c in summary.cells))
+    rows, columns = run_axes(summary)
     names = [heading(name, language) if name in NO_LABEL else excerpt(name, _LONGEST_LABEL) for name in columns]
     cell = 200 if len(rows) <= 8 else 110 if len(rows) <= 30 else 64
     font = _font(min(_TEXT, cell // 2))
@@ -73,12 +73,11 @@ def _titles(summary: Summary, shown: int) -> tuple[str, str]:
 def _draw_cells(
     draw: ImageDraw.ImageDraw, summary: Summary, rows: list[str], columns: list[str], at: tuple[int, int], size: int
 ) -> None:
-    cells = {(cell.gold, cell.outcome): cell for cell in summary.cells}
-    digits = len(str(max(cell.count for cell in summary.cells)))
+    digits = len(str(max(cell.count for cell in summary.cells.values())))
     font = _font(min(size // 4 + 10, round(size * 1.5 / digits)))
     for row, gold in enumerate(rows):
         for column, outcome in enumerate(columns):
-            cell, x, y = cells.get((gold, outcome)), at[0] + column * size, at[1] + row * size
+            cell, x, y = summary.cells.get((gold, outcome)), at[0] + column * size, at[1] + row * size
             share = cell.count / cell.of if cell else 0
             draw.rectangle((x + 2, y + 2, x + size - 2, y + size - 2), round(_FAINT + share * (_FULL - _FAINT)))
             if cell or len(rows) <= 8:  # in a large matrix, zeros would hide the counts

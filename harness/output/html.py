@@ -19,7 +19,7 @@ from harness.analysis.nightly import Check
 from harness.analysis.summary import Summary, notes_on
 from harness.output import wording
 from harness.output.html_posts import PostList
-from harness.output.matrix import matrix_axes
+from harness.output.matrix import matrix_axes, run_axes
 from harness.output.prompt_diff import marked_changes
 from harness.output.sheet import write_delimited
 from harness.run.types import Run
@@ -30,7 +30,7 @@ _NIGHTS_SHOWN = 60
 
 
 @cache
-def templates() -> Environment:
+def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -61,8 +61,8 @@ def write_run_report(summary: Summary, path: Path) -> None:
         summary=summary,
         run=run,
         notes=notes_on(run),
-        axes=matrix_axes(labels, ((cell.gold, cell.outcome, cell.count) for cell in summary.cells)),
-        cells={(cell.gold, cell.outcome): cell for cell in summary.cells},
+        axes=run_axes(summary),
+        cells=summary.cells,
         posts=PostList([(post,) for post in run.posts], rows, labels, slices),
     )
 
@@ -108,9 +108,8 @@ def _nights(check: Check | None) -> list[PastRun]:
     if check is None:
         return []
     experiment = check.comparison.runs.b.experiment
-    return check.history.trends().get((experiment.name, experiment.model.name if experiment.model else None), [])[
-        -_NIGHTS_SHOWN:
-    ]
+    model = experiment.model.name if experiment.model else None
+    return check.history.trends().get((experiment.name, model), [])[-_NIGHTS_SHOWN:]
 
 
 def _widest(comparison: Comparison, names: Sequence[str]) -> float:
@@ -126,4 +125,4 @@ def _settings(run: Run) -> str:
 
 def _write(path: Path, name: str, **values: Any) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-        file.writelines(templates().get_template(f"{name}.html.j2").generate(values))
+        file.writelines(_templates().get_template(f"{name}.html.j2").generate(values))

@@ -3,9 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from harness.analysis.summary import NO_LABEL
+from harness.analysis.summary import NO_LABEL, Summary
 
 MOST_LABELS = 100
+
+
+def run_axes(summary: Summary) -> tuple[list[str], list[str]]:
+    cells = ((cell.gold, cell.outcome, cell.count) for cell in summary.cells.values())
+    return matrix_axes(summary.run.experiment.labels, cells)
 
 
 def matrix_axes(labels: Sequence[str], cells: Iterable[tuple[str, str, float]]) -> tuple[list[str], list[str]]:

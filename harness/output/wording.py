@@ -166,7 +166,8 @@ def incomplete_sentence(run: Run) -> str:
 
 
 def noise_sentence(summary: Summary) -> str:
-    ends = min(summary.accuracy_by_repeat), max(summary.accuracy_by_repeat)
+    accuracies = summary.accuracy_by_repeat
+    ends = min(accuracies), max(accuracies)
     return f"{plural(len(summary.unstable), 'unstable post')}; accuracy ran from {interval(ends)} over the repeats"
 
 

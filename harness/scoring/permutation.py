@@ -24,9 +24,7 @@ def sign_test(fixed: int, broken: int) -> float:
     return max(total / (1 << n), sys.float_info.min)
 
 
-def permutation_test(
-    a: Answers, b: Answers, gated: Sequence[str], count: int = PERMUTATIONS
-) -> tuple[dict[str, float], dict[str, float]]:
+def permutation_test(a: Answers, b: Answers, gated: Sequence[str]) -> tuple[dict[str, float], dict[str, float]]:
     """Two-sided p-values for all measured metrics, and adjusted one-sided ones for the gated among them.
 
     Swapping the runs within a cluster is exact when they have equal repeats. Otherwise the mean of fewer
@@ -37,7 +35,7 @@ def permutation_test(
     tested = [index for index, name in enumerate(names) if name in gated]
     per_label = np.array(["/" in names[index] for index in tested], dtype=bool)
     tests = [False] if a.repeats == b.repeats else [False, True]
-    results = [_p_values(delta, _permuted(a, b, count, deal=deal), tested, per_label) for deal in tests]
+    results = [_p_values(delta, _permuted(a, b, deal=deal), tested, per_label) for deal in tests]
     p, adjusted = (np.max(values, axis=0).tolist() for values in zip(*results, strict=True))
     return dict(zip(names, p, strict=True)), {names[i]: p for i, p in zip(tested, adjusted, strict=True)}
 
@@ -48,7 +46,7 @@ def changes(a: Answers, b: Answers) -> Floats:
     return np.where(np.abs(delta) > TIE, delta, 0.0)
 
 
-def _permuted(a: Answers, b: Answers, count: int, *, deal: bool) -> Iterator[Floats]:
+def _permuted(a: Answers, b: Answers, *, deal: bool) -> Iterator[Floats]:
     """Batches of the metrics' differences, with each cluster in one of its arrangements at random."""
     both = np.hstack([replies(a), replies(b)])
     moves = np.isin(a.cluster, a.cluster[(both != both[:, :1]).any(axis=1)])
@@ -65,7 +63,7 @@ def _permuted(a: Answers, b: Answers, count: int, *, deal: bool) -> Iterator[Flo
         chances = np.full(len(arrangements), 1 / len(arrangements))
         return np.moveaxis(rng.multinomial(sizes[:, None], chances, (len(sizes), batch)), -1, 0)
 
-    for margins in resample(groups, arrangements, weigh, count):
+    for margins in resample(groups, arrangements, weigh, PERMUTATIONS):
         first, second = or_zero(measure(margins + steady))
         yield second - first
 
