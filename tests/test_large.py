@@ -13,13 +13,13 @@ from harness.errors import InputError
 from harness.inputs import text_file
 from harness.inputs.dataset import Source, load_corpus
 from harness.inputs.tables import grid, json_rows
-from harness.output.html import sample as html_sample
+from harness.output.html import listed_posts as html_sample
 from harness.scoring import arrays
 from tests.support.project import LABELS, answered, posts
 
 # Bounds so low that a few hundred posts are many.
 LOW_BOUNDS = """
-import harness.lazy, harness.output.html.sample as sample
+import harness.lazy, harness.output.html.listed_posts as sample
 harness.lazy.IN_MEMORY, sample.LISTED_WHOLE, sample.MOST_POSTS = 7, 100, 60
 """
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from harness.cli import asking, improving, labelling, labels, nightly, ranking, reviewing, starting
+from harness.cli import comparing, improving, labels, nightly, predicting, ranking, running, sampling, showing, starting
 from harness.cli.reporting import print_json, tell
 from harness.cli.steps import StepsGroup
 from harness.cli.translating import choose_language
@@ -33,12 +33,14 @@ def cli() -> None:
 
 for command in (
     starting.init,
-    *asking.COMMANDS,
-    *reviewing.COMMANDS,
+    *running.COMMANDS,
+    showing.show,
+    comparing.compare,
     *nightly.COMMANDS,
     ranking.rank,
     improving.improve,
-    *labelling.COMMANDS,
+    sampling.sample,
+    predicting.predict,
     labels.labels,
 ):
     cli.add_command(command)

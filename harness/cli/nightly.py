@@ -1,4 +1,4 @@
-"""The commands of the nightly job: pinning a baseline, and checking against it."""
+"""The commands of the nightly job: pinning a baseline, checking against it, and looking back."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options
-from harness.cli.asking import report_dry_run
-from harness.cli.options import FILE
+from harness.cli.comparing import report_comparison
+from harness.cli.options import COUNT, FILE
 from harness.cli.reporting import report
-from harness.cli.reviewing import everything, report_comparison
+from harness.cli.running import report_dry_run
 from harness.errors import InputError
 from harness.language import tr
 
@@ -35,10 +35,11 @@ def accept(
     """
     from harness.jobs.accepting import accept_fresh_run, accept_run, plan_baseline
     from harness.jobs.planning import RunOptions
-    from harness.output import terms, wording
+    from harness.output import wording
     from harness.output.next_steps import as_it_was_run
-    from harness.output.sentences import sentences
     from harness.output.terminal.progress import progress_display
+    from harness.output.wording import figures, glossary
+    from harness.output.wording.findings import sentences
     from harness.run.store import Store
 
     store, path = Store(runs_dir), Path(target)
@@ -64,11 +65,11 @@ def accept(
             tr("{run} is now the baseline. Commit {folder} to git.", run=run.name, folder=baseline.folder), "bold"
         )
         scores = (
-            f"{terms.metric(name)} {wording.number(summary.metrics[name])}"
+            f"{glossary.metric(name)} {figures.number(summary.metrics[name])}"
             for name in ("macro_f1", "accuracy", "parsed_rate")
         )
-        page.line("   ".join([wording.size_of(run), *scores]))
-        if cost := wording.spending_facts(run, summary.spending).get(tr("Cost")):
+        page.line("   ".join([wording.runs.size_of(run), *scores]))
+        if cost := wording.runs.spending_facts(run, summary.spending).get(tr("Cost")):
             page.line(tr("Cost: {cost}", cost=cost))
         page.notes(sentences(baseline.findings))
 
@@ -81,7 +82,7 @@ def accept(
 @click.option("--run", metavar="RUN", help="Judge this stored run, and ask nothing.")
 @click.option("--junit", type=FILE, help="Write JUnit XML here.")
 @click.option("--markdown", type=FILE, help="Write a summary for a pull request here.")
-@everything
+@options.everything
 @options.html
 @options.open_report
 @options.asking
@@ -139,4 +140,20 @@ def fail_reports(arguments: list[str], message: str) -> None:
     Reports(*map(given.get, _REPORTS)).write_failure("check", message)
 
 
-COMMANDS = (accept, check)
+@click.command()
+@click.option("--last", type=COUNT, default=30, metavar="N", help="How many to list. Default: 30; --json has all.")
+@click.option("--chart", type=FILE, metavar="F", help="Draw the trend too, as .png, .svg or .pdf.")
+@options.which_experiment
+@options.common
+def history(last: int, chart: Path | None, experiment: str | None, runs_dir: Path | None, as_json: bool) -> None:
+    """List the runs with score, cost and latency, and their trend."""
+    from harness.jobs.stored import list_history
+    from harness.output.next_steps import after_history
+    from harness.output.terminal.history import show_history
+    from harness.run.store import Store
+
+    found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
+    report(found.as_json(), lambda page: show_history(page, found, last), *after_history(found, Store(runs_dir)))
+
+
+COMMANDS = (accept, check, history)

@@ -67,7 +67,7 @@ def _plain(value: Any) -> str:
         return str(value)
     if isinstance(value, date):
         return value.isoformat()
-    from harness.output.sentences import in_english
+    from harness.output.wording.findings import in_english
 
     return in_english(value)
 

@@ -2,7 +2,7 @@
 
 import click
 
-from harness.cli.repeats import StrictGroup
+from harness.cli.strict import StrictGroup
 from harness.language import later, tr
 
 STEPS = {

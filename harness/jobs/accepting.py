@@ -13,8 +13,7 @@ from harness.errors import HarnessError, NoResultError, warn
 from harness.jobs.planning import PlannedRun, RunOptions, plan_scored_run, set_up
 from harness.jobs.running import start
 from harness.language import tr
-from harness.output import wording_check  # noqa: F401 (it words the findings)
-from harness.output.sentences import sentence
+from harness.output.wording.findings import sentence
 from harness.run.evaluation import Progress
 from harness.run.store import Store
 from harness.run.types import Run, scored

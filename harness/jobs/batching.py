@@ -14,7 +14,7 @@ from harness.jobs.running import announce, endpoint_of, finish, incomplete, open
 from harness.language import joined, tr
 from harness.model.cache import Cache
 from harness.model.endpoint import Endpoint
-from harness.output import wording_batches as wording
+from harness.output.wording import batches as wording
 from harness.run.batch.desk import Desk, digest_of
 from harness.run.batch.ledger import notes_in
 from harness.run.batch.results import Results, result_files

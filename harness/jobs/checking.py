@@ -14,7 +14,7 @@ from harness.jobs.planning import RunOptions, Setup, plan_scored_run, set_up
 from harness.jobs.running import complete, connect
 from harness.language import english, tr
 from harness.output.ci.reports import Reports
-from harness.output.sentences import in_english
+from harness.output.wording.findings import in_english
 from harness.run.evaluation import Progress
 from harness.run.folder import locked
 from harness.run.nights import Night, read_night, write_night

@@ -16,7 +16,7 @@ from harness.jobs.labels.origin import columns_of
 from harness.language import presume_language, tr
 from harness.output.html.pages import write_comparison_report
 from harness.output.paths import writable
-from harness.output.wording_comparison import Result
+from harness.output.wording.comparison import Result
 from harness.run.store import Store
 from harness.run.types import CorpusRun, ScoredRun
 

@@ -9,7 +9,7 @@ from harness.analysis.timeline import timelines
 from harness.errors import log
 from harness.language import preferring, tr
 from harness.output.paths import check_chart_name, with_folder, writable
-from harness.output.wording_comparison import Result
+from harness.output.wording.comparison import Result
 
 Exported = Summary | Result | Ranking
 

@@ -15,7 +15,7 @@ from harness.inputs.experiment_file import model_of_experiment, relative_path
 from harness.inputs.names import check_name
 from harness.inputs.survey import find_columns, language_of, misspellings
 from harness.language import tr, use_language
-from harness.output.starter import experiment_text, prompt_text
+from harness.output.starter import experiment_text, first_prompt
 from harness.text import excerpt, listing
 
 _EXPERIMENT, _PROMPT = "exp.yaml", "prompts/v1.j2"
@@ -78,7 +78,7 @@ def start_from(source: Source, folder: Path) -> Start:
         model=model_of_experiment(_example_folder() / _EXPERIMENT),
     )
     slips = misspellings(counts)
-    texts = {_EXPERIMENT: experiment_text(experiment, slips), _PROMPT: prompt_text(experiment)}
+    texts = {_EXPERIMENT: experiment_text(experiment, slips), _PROMPT: first_prompt(experiment)}
     files = _write_new(folder, {name: text.encode() for name, text in texts.items()})
     return Start(files, source, language, {label: counts[label] for label in labels}, slips)
 

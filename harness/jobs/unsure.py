@@ -11,7 +11,7 @@ from harness.jobs.corpus_output import output_of
 from harness.jobs.labels.origin import free_name
 from harness.jobs.sampling import Sample, warn_if_short, write_posts
 from harness.language import tr
-from harness.output.next_steps import experiment_file
+from harness.output.next_steps import experiment_path
 from harness.output.sheet import require_new
 from harness.run.confidence import explain_lack
 from harness.run.folder import METRICS, read_info, read_json
@@ -33,7 +33,7 @@ class UnsureSample(Sample):
         run, output, corpus = self.run, output_of(self.run), self.run.experiment.dataset
         reading = ["--text", corpus.text] if corpus and corpus.text else []
         label, copy = f"{run.job.column_prefix}_predicted", free_name(output, "checked")
-        file = experiment_file(run, Store(run.folder.parent))
+        file = experiment_path(run, Store(run.folder.parent))
         labels = ["--experiment", file] if Path(file).is_file() else []
         return ["labels", "merge", output, *self.sheets, "--label", label, *reading, *labels, "-o", copy]
 

@@ -13,7 +13,7 @@ from harness.analysis.picking import PickedFromGrid
 from harness.errors import InputError
 from harness.inputs.experiment_file import load_experiment, relative_path
 from harness.language import keeping_language
-from harness.output.wording_comparison import Result
+from harness.output.wording.comparison import Result
 from harness.run.folder import ITEMS, read_run
 from harness.run.location import reference_to
 from harness.run.store import Store
@@ -75,14 +75,14 @@ def after_history(history: History, store: Store) -> list[str]:
     return ["show", reference_to(store.folder / last.run, store.folder)]
 
 
-def experiment_file(run: Run, store: Store) -> str:
+def experiment_path(run: Run, store: Store) -> str:
     file = run.info.experiment_file
     return relative_path(store.folder / file, Path.cwd()) if file else "EXP"
 
 
 def as_it_was_run(run: Run, store: Store) -> list[str]:
     """The run's experiment file, and the options that give it the run's prompt, model and dataset."""
-    file = Path(experiment_file(run, store))
+    file = Path(experiment_path(run, store))
     words, used = [file.as_posix()], run.experiment
     with suppress(InputError), keeping_language():
         written = load_experiment(file)

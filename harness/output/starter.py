@@ -69,7 +69,7 @@ LABEL_LINES
 }
 
 
-def prompt_text(experiment: Experiment) -> str:
+def first_prompt(experiment: Experiment) -> str:
     words = _WORDS[experiment.language]
     lines = [
         # Jinja would take a label's braces for its own.

@@ -10,7 +10,7 @@ from harness.jobs.running import dry_run as estimate_run
 from harness.jobs.running import open_cache
 from harness.language import tr
 from harness.model.types import Request, chat
-from harness.output import wording
+from harness.output.wording import figures
 from harness.run.plan import Plan, request_for
 from harness.run.store import Store
 from harness.search.briefing import MISTAKES_SHOWN, RIGHT_SHOWN, briefing
@@ -69,7 +69,7 @@ def check_budget(planned: PlannedSearch, funds: Funds, store: Store) -> None:
             tr(
                 "The first pass and the held-out passes alone would cost about {cost}, which is over the budget. "
                 "Raise it with --set model.budget=AMOUNT; --dry-run estimates the whole search.",
-                cost=wording.money(funds.limit + short, funds.currency),
+                cost=figures.money(funds.limit + short, funds.currency),
             )
         )
 

@@ -17,8 +17,8 @@ from harness.jobs.planning import PlannedRun
 from harness.jobs.running import complete, connect, open_cache
 from harness.language import tr
 from harness.model.types import Model
-from harness.output import wording_search
 from harness.output.html.search import write_search_report
+from harness.output.wording import search as search_words
 from harness.run.budget import Budget, Purse
 from harness.run.cost import spending
 from harness.run.evaluation import Progress
@@ -85,7 +85,7 @@ def _search(
     planned: PlannedSearch, models: dict[Role, Model], funds: Funds, store: Store, progress: Progress | None
 ) -> Found:
     experiment, journal = planned.setup.experiment, planned.journal
-    log.info(wording_search.opening(len(planned.posts), len(planned.before.items), resumed=bool(journal.entries)))
+    log.info(search_words.opening(len(planned.posts), len(planned.before.items), resumed=bool(journal.entries)))
     with closing(open_cache(planned.before.info, store)) as cache:
         checks, requests = planned.checks, planned.requests
         asking = Asking(experiment, planned.editor, models, checks.prompt, journal, funds, cache, progress, requests)
@@ -99,7 +99,7 @@ def _search(
             requests,
             journal.number,
         )
-        return search.run(on_kept=lambda candidate: log.info(wording_search.kept(candidate)))
+        return search.run(on_kept=lambda candidate: log.info(search_words.kept_sentence(candidate)))
 
 
 def _judge(

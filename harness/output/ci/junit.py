@@ -4,30 +4,31 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from harness.analysis.nightly import Check
 from harness.language import tr
-from harness.output import terms, wording, wording_check, wording_comparison
-from harness.output.sentences import sentences
+from harness.output import wording
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentences
 from harness.text import printable
 
 
-def of_check(check: Check) -> bytes:
+def junit_of_check(check: Check) -> bytes:
     comparison = check.comparison
     suite = Element("testsuite", name=printable(comparison.runs.b.experiment.name))
-    verdict, cause = wording_comparison.verdict_sentence(comparison), wording_check.cause_of(check)
+    verdict, cause = wording.comparison.verdict_sentence(comparison), wording.check.cause_of(check)
     for name in comparison.result.gated:
         case, change = _case(suite, name), comparison.metrics[name]
         if name in comparison.result.dropped:
             message = tr(
                 "{metric} fell from {a:.3f} to {b:.3f} (adjusted p {p})",
-                metric=terms.metric(name),
+                metric=glossary.metric(name),
                 a=change.a,
                 b=change.b,
-                p=wording.p_value(change.p_adjusted),
+                p=figures.p_value(change.p_adjusted),
             )
             _fail(case, message, verdict, cause)
     for floor in comparison.floors:
         case = _case(suite, f"floor {floor.metric}")
         if floor.missed:
-            _fail(case, wording_comparison.floor_sentence(floor), cause)
+            _fail(case, wording.comparison.floor_sentence(floor), cause)
     lines = [*sentences(check.eased), verdict, cause, *sentences(check.findings)]
     SubElement(suite, "system-out").text = printable("\n".join(lines))
     return _document(suite)
@@ -38,7 +39,7 @@ def _fail(case: Element, message: str, *details: str) -> None:
     SubElement(case, "failure", message=printable(message)).text = printable("\n".join([message, *details]))
 
 
-def of_failure(experiment: str, message: str) -> bytes:
+def junit_of_failure(experiment: str, message: str) -> bytes:
     """An error and not a failure: nothing was measured."""
     suite = Element("testsuite", name=printable(experiment))
     SubElement(_case(suite, "check"), "error", message=message.partition("\n")[0]).text = message

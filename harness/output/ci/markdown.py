@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from harness.analysis.nightly import Check
 from harness.language import tr
-from harness.output import terms, wording, wording_check, wording_comparison
-from harness.output.sentences import sentences
+from harness.output import wording
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentences
 from harness.text import excerpt, labelled, printable
 
 _POSTS_SHOWN = 10
@@ -15,7 +16,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=:)/(?=/)|(?<=w
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"})
 
 
-def of_check(check: Check) -> str:
+def markdown_of_check(check: Check) -> str:
     comparison, runs = check.comparison, check.comparison.runs
     parts = []
     if check.eased:
@@ -23,9 +24,9 @@ def of_check(check: Check) -> str:
             _bold(tr("The grading changed since the baseline. Review this first:")),
             _bullets(sentences(check.eased)),
         ]
-    title = {"experiment": _text(runs.b.experiment.name), "verdict": terms.status(check.verdict)}
-    message, *floors = wording_comparison.headlines(comparison)
-    interval = wording.interval_heading(comparison.result.confidence)
+    title = {"experiment": _text(runs.b.experiment.name), "verdict": glossary.status(check.verdict)}
+    message, *floors = wording.comparison.headlines(comparison)
+    interval = figures.interval_heading(comparison.result.confidence)
     parts += [
         "### "
         + (
@@ -35,27 +36,27 @@ def of_check(check: Check) -> str:
         ),
         _text(message),
         *map(_bold, floors),
-        _text(wording_check.cause_of(check)),
+        _text(wording.check.cause_of(check)),
         _bullets(sentences(check.findings)),
         _table(
             [tr("metric"), tr("baseline"), tr("now"), tr("difference"), interval, "p", ""],
             (
-                [terms.metric(name), *wording_comparison.difference_cells(comparison, name)]
+                [glossary.metric(name), *wording.comparison.difference_cells(comparison, name)]
                 for name in comparison.result.gated
             ),
         ),
-        _text(wording_comparison.gate_sentence(comparison)),
-        wording_comparison.posts_sentence(comparison),
+        _text(wording.comparison.gate_sentence(comparison)),
+        wording.comparison.posts_sentence(comparison),
     ]
     if broken := comparison.broken[:_POSTS_SHOWN]:
-        rows = ([excerpt(b.item.text, 80), b.item.gold or "", terms.outcome(b.outcome)] for _, b in broken)
+        rows = ([excerpt(b.item.text, 80), b.item.gold or "", glossary.answer(b.outcome)] for _, b in broken)
         parts.append(_table([tr("broken post"), tr("gold"), tr("now")], rows))
-    facts = [labelled(name, fact) for name, fact in wording.spending_facts(runs.b, runs.spending[1]).items()]
-    parts.append(_bullets(facts + wording_check.control_facts(check)))
+    facts = [labelled(name, fact) for name, fact in wording.runs.spending_facts(runs.b, runs.spending[1]).items()]
+    parts.append(_bullets(facts + wording.check.control_facts(check)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def of_failure(experiment: str, message: str) -> str:
+def markdown_of_failure(experiment: str, message: str) -> str:
     title = tr("{experiment}: no result", experiment=_text(experiment))
     lead = tr("Nothing was measured, so this is neither a pass nor a regression.")
     return f"### {title}\n\n{lead}\n\n{_bullets(message.splitlines())}\n"

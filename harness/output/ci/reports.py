@@ -8,7 +8,8 @@ from harness.analysis.history import History, read_history
 from harness.analysis.nightly import Check
 from harness.errors import InputError
 from harness.language import tr
-from harness.output.ci import junit, markdown
+from harness.output.ci.junit import junit_of_check, junit_of_failure
+from harness.output.ci.markdown import markdown_of_check, markdown_of_failure
 from harness.output.html.pages import write_comparison_report, write_failure_report
 from harness.output.paths import writable
 from harness.run.store import Store
@@ -31,9 +32,9 @@ class Reports:
 
     def write(self, check: Check, html: Path) -> None:
         if self.junit:
-            self.junit.write_bytes(junit.of_check(check))
+            self.junit.write_bytes(junit_of_check(check))
         if self.markdown:
-            self.markdown.write_bytes(markdown.of_check(check).encode())
+            self.markdown.write_bytes(markdown_of_check(check).encode())
         write_comparison_report(check, html)
 
     def write_failure(self, experiment: str, message: str, store: Store | None = None) -> None:
@@ -43,10 +44,10 @@ class Reports:
         """
         with suppress(InputError, OSError):
             if self.junit:
-                writable(self.junit).write_bytes(junit.of_failure(experiment, message))
+                writable(self.junit).write_bytes(junit_of_failure(experiment, message))
         with suppress(InputError, OSError):
             if self.markdown:
-                writable(self.markdown).write_bytes(markdown.of_failure(experiment, message).encode())
+                writable(self.markdown).write_bytes(markdown_of_failure(experiment, message).encode())
         history = History([])
         with suppress(InputError, OSError):
             if self.html and store:

@@ -20,15 +20,16 @@ from harness.analysis.summary import NO_LABEL, Summary
 from harness.foreign import retold
 from harness.language import current_language, joined, tr, trn
 from harness.lazy import View, pick
-from harness.output import terms, wording, wording_comparison, wording_confidence, wording_shares
-from harness.output.html.doubts import doubts_among
+from harness.output import wording
+from harness.output.html.doubtful_labels import doubts_among
+from harness.output.html.over_time import panels
 from harness.output.html.posts import PostList, Row
 from harness.output.html.prompt_diff import folded_changes
-from harness.output.html.shares import panels
+from harness.output.html.script_text import script_words
 from harness.output.html.trend import trend_of
-from harness.output.html.words import script_words
 from harness.output.matrix import matrix_axes, run_axes
-from harness.output.sentences import sentence, sentences
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentence, sentences
 from harness.run.location import resume_command
 from harness.run.types import CorpusRun, Run
 from harness.text import excerpt, listing
@@ -52,13 +53,12 @@ def _templates() -> Environment:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment.globals.update(style=Markup(style), script=Markup(script), script_digest=digest)
     environment.globals.update(tr=tr, trn=trn, current_language=current_language, script_words=script_words)
-    environment.globals.update(wording=wording, wording_comparison=wording_comparison)
-    environment.globals.update(wording_confidence=wording_confidence, wording_shares=wording_shares)
+    environment.globals.update(wording=wording, figures=figures, glossary=glossary)
     environment.globals.update(
         sentence=sentence, sentences=sentences, listing=listing, joined=joined, retold=retold, excerpt=excerpt
     )
     environment.globals.update(prompt_text=prompt_text, folded_changes=folded_changes, settings=_settings)
-    environment.globals.update(widest=_widest, share_panels=panels, terms=terms, NO_LABEL=NO_LABEL)
+    environment.globals.update(widest=_widest, share_panels=panels, NO_LABEL=NO_LABEL)
     environment.filters.update(thousands="{:,}".format, percent="{:.1%}".format)
     return environment
 
@@ -86,7 +86,7 @@ def write_run_report(summary: Summary, path: Path) -> None:
     )
 
 
-def write_comparison_report(result: wording_comparison.Result | Check, path: Path) -> None:
+def write_comparison_report(result: wording.comparison.Result | Check, path: Path) -> None:
     check, result = (result, result.comparison) if isinstance(result, Check) else (None, result)
     runs, labels = result.runs, result.runs.b.experiment.labels
     shared = {"result": result, "runs": runs, "check": check}

@@ -12,8 +12,8 @@ from harness.analysis.slices import GATHERED, slice_items
 from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.lazy import View, pick
-from harness.output.html.sample import LISTED_WHOLE, sample_of_cells
-from harness.output.wording import slice_name
+from harness.output.html.listed_posts import LISTED_WHOLE, sample_of_cells
+from harness.output.wording.runs import slice_name
 from harness.run.types import Post
 from harness.scoring.answers import Ints
 from harness.scoring.arrays import find, hashes, numbered

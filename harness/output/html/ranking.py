@@ -5,11 +5,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from harness.analysis.ranking import Candidate, Ranking
-from harness.output import wording_ranking
 from harness.output.html.axis import Axis
-from harness.output.html.doubts import doubts_among
+from harness.output.html.doubtful_labels import doubts_among
 from harness.output.html.pages import write_page
 from harness.output.html.posts import PostList
+from harness.output.wording import ranking as ranking_words
 from harness.scoring.labels import Labels
 
 _POSTS_SHOWN = 5000
@@ -27,7 +27,7 @@ def write_ranking_report(ranking: Ranking, comparisons: Mapping[str, Path], path
         path,
         "ranking",
         ranking=ranking,
-        words=wording_ranking,
+        words=ranking_words,
         links={name: quote(link.as_posix()) for name, link in comparisons.items()},
         scores=Axis.around(_ends(ranking.runs)),
         priced=priced,

@@ -3,8 +3,8 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from harness.output import wording_search
 from harness.output.html.pages import write_page
+from harness.output.wording import search as search_words
 from harness.search.result import Improvement
 
 
@@ -15,7 +15,7 @@ def write_search_report(result: Improvement, comparison: Path | None) -> None:
         result.report,
         "search",
         result=result,
-        words=wording_search,
+        words=search_words,
         winners=best.lineage() if best else [],
         comparison_link=comparison and quote(comparison.name),
     )

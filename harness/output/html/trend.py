@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from harness.analysis.history import SMALLEST_RANGE, History, PastRun, stretches
 from harness.language import tr
-from harness.output import wording_nights
+from harness.output import wording
 from harness.output.html.axis import Axis
 from harness.run.nights import Night
 
@@ -17,7 +17,7 @@ _MOST_STEPS_BETWEEN_DATES = 4
 
 
 @dataclass(frozen=True)
-class Point:
+class NightMark:
     """One night. `x` is in per cent of the time axis, and `y` and `ends` are in pixels from the top."""
 
     number: int
@@ -37,11 +37,11 @@ class Point:
 @dataclass(frozen=True)
 class Trend:
     summary: list[str]
-    nights: list[Point]
+    nights: list[NightMark]
     levels: list[tuple[float, float]]
     """Each line of the grid, with its score."""
     dates: list[tuple[float, str]]
-    links: list[tuple[Point, Point]]
+    links: list[tuple[NightMark, NightMark]]
 
     @property
     def baselines(self) -> list[tuple[float, float, float]]:
@@ -70,16 +70,16 @@ def trend_of(history: History, experiment: str, this_run: str | None) -> Trend |
     def down(score: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * scores.at(score) / 100, 1)
 
-    def point(number: int, run: PastRun, night: Night) -> Point:
+    def mark(number: int, run: PastRun, night: Night) -> NightMark:
         score = run.night_score
-        return Point(
+        return NightMark(
             number=number,
             run=run.run,
             is_this=run.run == this_run,
-            when=wording_nights.when(run),
+            when=wording.nights.when(run),
             state=night.state,
-            verdict=wording_nights.verdict(night),
-            cause=wording_nights.cause(night),
+            verdict=wording.nights.night_verdict(night),
+            cause=wording.nights.night_cause(night),
             score=score,
             x=across(run.created),
             y=_TIME_AXIS if score is None else down(score),
@@ -87,14 +87,14 @@ def trend_of(history: History, experiment: str, this_run: str | None) -> Trend |
             baseline=None if score is None or night.baseline_score is None else down(night.baseline_score),
         )
 
-    summary = wording_nights.summary(nights)
+    summary = wording.nights.nights_summary(nights)
     if len(nights) < len(every):
         summary.insert(0, tr("These are the last {shown:,} of {count:,} nights.", shown=len(nights), count=len(every)))
-    points = {run.run: point(number, run, night) for number, (run, night) in enumerate(nights, 1)}
-    lines = [[points[run.run] for run in stretch] for stretch in stretches([run for run, _ in nights])]
+    marks = {run.run: mark(number, run, night) for number, (run, night) in enumerate(nights, 1)}
+    lines = [[marks[run.run] for run in stretch] for stretch in stretches([run for run, _ in nights])]
     return Trend(
         summary,
-        list(points.values()),
+        list(marks.values()),
         [(down(tick), tick) for tick in scores.ticks],
         [(across(time), text) for time, text in _dates(first, last)],
         [link for line in lines for link in pairwise(line)],

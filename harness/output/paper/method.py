@@ -11,9 +11,11 @@ from harness.analysis.findings import Finding
 from harness.analysis.ranking import Ranking
 from harness.analysis.summary import Summary
 from harness.language import joined, tr, trn
-from harness.output import terms, wording_comparison, wording_ranking, wording_shares
+from harness.output import wording
 from harness.output.pictures.captions import public_model
-from harness.output.sentences import sentences
+from harness.output.wording import glossary
+from harness.output.wording import ranking as ranking_words
+from harness.output.wording.findings import sentences
 from harness.run.types import CorpusRun, Run
 from harness.scoring.intervals import DRAWS
 from harness.scoring.permutation import PERMUTATIONS
@@ -48,11 +50,11 @@ def method_of_run(summary: Summary) -> list[str]:
                 n=shares.sample,
             )
         )
-        parts += [wording_shares.correction_by_slice()] * bool(shares.cross_tables)
+        parts += [wording.shares.correction_by_slice()] * bool(shares.cross_tables)
     return _paragraphs(parts, [*summary.findings, *(shares.findings if shares else ())])
 
 
-def method_of_comparison(result: wording_comparison.Result) -> list[str]:
+def method_of_comparison(result: wording.comparison.Result) -> list[str]:
     runs = result.runs
     parts = [
         trn(
@@ -77,9 +79,9 @@ def method_of_comparison(result: wording_comparison.Result) -> list[str]:
                 draws=DRAWS,
             )
         )
-        parts.append(wording_comparison.gate_sentence(result))
+        parts.append(wording.comparison.gate_sentence(result))
     elif not isinstance(result, Movement):
-        parts.append(wording_comparison.sample_sentence(result))
+        parts.append(wording.comparison.sample_sentence(result))
         parts.append(
             tr(
                 "The difference in accuracy was estimated from that random sample of the disagreements, with a "
@@ -89,7 +91,7 @@ def method_of_comparison(result: wording_comparison.Result) -> list[str]:
             )
         )
     method, *notes = _paragraphs(parts, result.findings)
-    return [method, wording_comparison.verdict_sentence(result), *notes]
+    return [method, wording.comparison.verdict_sentence(result), *notes]
 
 
 def method_of_ranking(ranking: Ranking) -> list[str]:
@@ -98,7 +100,7 @@ def method_of_ranking(ranking: Ranking) -> list[str]:
         "{runs} runs were ranked by {metric} on the {n:,} posts that they share.",
         ranking.items,
         runs=len(ranking.runs),
-        metric=terms.metric(ranking.metric),
+        metric=glossary.metric(ranking.metric),
     )
     test = tr(
         "An answer with no label counts as wrong. A run is ruled out as the best where paired tests against the "
@@ -107,7 +109,7 @@ def method_of_ranking(ranking: Ranking) -> list[str]:
     )
     method, *notes = _paragraphs([opening, test, _bootstrap()], ranking.findings)
     runs = [joined(_making(each.run)) for each in ranking.runs]
-    choice, reason = wording_ranking.recommendation(ranking), wording_ranking.reason(ranking)
+    choice, reason = ranking_words.recommendation(ranking), ranking_words.reason(ranking)
     return [method, *runs, tr("{choice}. {reason}", choice=choice, reason=reason), *notes]
 
 

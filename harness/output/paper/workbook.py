@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 from harness.errors import InputError
 from harness.language import tr
-from harness.output.paper.table import TEXT, Table
+from harness.output.paper.paper_table import TEXT, PaperTable
 from harness.output.sheet import scratch_folder, write_text
 from harness.text import printable
 
@@ -44,7 +44,7 @@ def _is_ours(path: Path) -> bool:
         return False
 
 
-def write_workbook(path: Path, tables: Sequence[Table], method: Sequence[str]) -> None:
+def write_workbook(path: Path, tables: Sequence[PaperTable], method: Sequence[str]) -> None:
     """`method` has the paragraphs of the last sheet."""
     check_tables_path(path)
     with scratch_folder(path) as folder:
@@ -67,7 +67,7 @@ class _Sheets:
         self._book = book
         self._style = cache(lambda **properties: book.add_format(properties))
 
-    def add_table(self, table: Table) -> None:
+    def add_table(self, table: PaperTable) -> None:
         widths = _widths(table)
         sheet = self._add_sheet(table.name, widths)
         sheet.freeze_panes(1, 1)
@@ -127,7 +127,7 @@ def _cut(name: str, length: int) -> str:
     return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore").rstrip()
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: PaperTable) -> list[int]:
     def width(at: int) -> int:
         texts = [table.columns[at].heading, *(row[at] for row in table.rows)]
         return max(cell_len(text) for text in texts if isinstance(text, str)) + 4

@@ -10,11 +10,11 @@ DPI = 300
 
 
 def public_model(run: Run) -> str:
-    """As `wording.model_of`, but a server that is known only by its address goes unnamed."""
+    """As `wording.runs.model_of`, but a server that is known only by its address goes unnamed."""
     model = run.experiment.model
     if model and model.base_url and not model.provider:
         return str(model.name)
-    return wording.model_of(run)
+    return wording.runs.model_of(run)
 
 
 def run_caption(run: Run, longest: int = 40) -> str:

@@ -9,12 +9,13 @@ from harness.analysis.comparison import Comparison, Movement
 from harness.analysis.matching import Matched
 from harness.analysis.sampling import SampledComparison
 from harness.language import tr, trn
-from harness.output import terms, wording_comparison
-from harness.output.pictures.canvas import BLUE, GREY, MOST_ROWS, ORANGE, PALE, chart, name_rows, write_beside
+from harness.output import wording
+from harness.output.pictures.canvas import BLUE, GREY, MOST_ROWS, ORANGE, PALE, chart, title_rows, write_beside
 from harness.output.pictures.captions import outcome_name, run_caption
+from harness.output.wording import glossary
 
 
-def draw_comparison(result: wording_comparison.Result, path: Path) -> None:
+def draw_comparison(result: wording.comparison.Result, path: Path) -> None:
     if isinstance(result, Movement):
         _draw_both_shares(result.runs, path)
     else:
@@ -28,7 +29,7 @@ def _title(runs: Matched) -> str:
 def _draw_differences(result: Comparison | SampledComparison, path: Path) -> None:
     """The gated metrics."""
     gated = ((name, result.metrics[name]) for name in result.result.gated)
-    points = [(name, change.delta, change.ci, wording_comparison.move_word(result, name)) for name, change in gated]
+    points = [(name, change.delta, change.ci, wording.comparison.move_word(result, name)) for name, change in gated]
     label = tr("B - A in points, with {level:g}% interval", level=round(result.result.confidence * 100, 1))
     if len(points) > MOST_ROWS:
         label = _remarked(label, tr("{shown:,} of {n:,} gated metrics", shown=MOST_ROWS, n=len(points)))
@@ -41,7 +42,7 @@ def _draw_differences(result: Comparison | SampledComparison, path: Path) -> Non
             axes.plot([100 * low, 100 * high], [row, row], color=colour, linewidth=1.6)
             axes.plot(100 * delta, row, marker, color=colour, markersize=7)
             write_beside(axes, row, f"{100 * delta:+.1f} {word}", colour)
-        name_rows(axes, [terms.metric(point[0]) for point in points])
+        title_rows(axes, [glossary.metric(point[0]) for point in points])
         axes.set_xlabel(label)
 
 
@@ -59,7 +60,7 @@ def _draw_both_shares(runs: Matched, path: Path) -> None:
             axes.barh(rows, [counts[name] / total for name in names], 0.36, color=colour, label=side)
         for row, name in enumerate(names):
             write_beside(axes, row, f"{a[name] / total:.1%} → {b[name] / total:.1%}")
-        name_rows(axes, [outcome_name(name, 28) for name in names])
+        title_rows(axes, [outcome_name(name, 28) for name in names])
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.set_xlabel(label)
         axes.figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 from harness.analysis.timeline import Timeline
 from harness.language import tr, trn
-from harness.output import terms
 from harness.output.pictures.canvas import BLUE, GREY, GRID, PALE, WIDTH, canvas, titled
 from harness.output.pictures.captions import run_caption
+from harness.output.wording import glossary
 from harness.run.types import Run
 from harness.text import excerpt
 
@@ -77,7 +77,7 @@ def _draw_label(axes: Axes, timeline: Timeline, places: np.ndarray, label: int, 
 
 
 def _draw_posts(axes: Axes, timeline: Timeline, places: np.ndarray) -> None:
-    titled(axes, terms.number_of_posts(), 10)
+    titled(axes, glossary.number_of_posts(), 10)
     width = min(12, max(0.4, 120 * np.diff(places).min() / places[-1])) if len(places) > 1 else 12
     axes.vlines(places, 0, [part.posts for part in timeline.parts], color=PALE, linewidth=width)
     axes.yaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))

@@ -6,7 +6,7 @@ from matplotlib import ticker
 
 from harness.analysis.summary import Summary
 from harness.language import tr, trn
-from harness.output.pictures.canvas import BLUE, MOST_ROWS, PALE, chart, name_rows, write_beside
+from harness.output.pictures.canvas import BLUE, MOST_ROWS, PALE, chart, title_rows, write_beside
 from harness.output.pictures.captions import outcome_name, run_caption
 
 
@@ -34,6 +34,6 @@ def draw_shares(summary: Summary, path: Path) -> None:
             write_beside(axes, row, text)
         if summary.shares.sample:
             axes.figure.legend(handles=[*legend, mark], loc="outside lower center", ncols=2, frameon=False)
-        name_rows(axes, names)
+        title_rows(axes, names)
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.set_xlabel(label)

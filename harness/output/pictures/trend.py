@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from harness.analysis.history import History, PastRun, stretches
 from harness.language import tr
-from harness.output import wording, wording_nights
+from harness.output import wording
 from harness.output.pictures.canvas import BLUE, GREY, GRID, ORANGE, PALE, WIDTH, canvas, titled
 from harness.run.nights import Night
 from harness.text import excerpt
@@ -61,7 +61,7 @@ def _write_causes(axes: Axes, nights: Sequence[tuple[PastRun, Night]]) -> None:
     firsts = [next(stretch) for causes, stretch in groupby(judged, key=lambda each: each[1].causes) if causes]
     for run, night in firsts[-_MOST_CAUSES_WRITTEN:]:
         axes.annotate(
-            excerpt(wording_nights.short_cause(night), 44),
+            excerpt(wording.nights.short_cause(night), 44),
             (_times([run])[0], 0.03),
             xycoords=axes.get_xaxis_transform(),
             xytext=(-5, 0),
@@ -76,7 +76,7 @@ def _write_causes(axes: Axes, nights: Sequence[tuple[PastRun, Night]]) -> None:
 def _draw_runs(axes: Axes, trends: dict[tuple[str, str | None], list[PastRun]]) -> None:
     for index, runs in enumerate(trends.values()):
         _draw_scores(axes, runs, marker="osD^v"[index % 5])
-    _finish(axes, list(axes.lines), [excerpt(wording.trend_name(*name), 60) for name in trends], columns=2)
+    _finish(axes, list(axes.lines), [excerpt(wording.runs.trend_name(*name), 60) for name in trends], columns=2)
 
 
 def _draw_scores(axes: Axes, runs: Sequence[PastRun], **style: Any) -> None:

@@ -9,10 +9,11 @@ from harness.analysis.matching import Matched, Pair
 from harness.analysis.nightly import Check
 from harness.analysis.sampling import SampledComparison
 from harness.language import tr, trn
-from harness.output import terms, wording, wording_check, wording_comparison
-from harness.output.sentences import sentence, sentences
+from harness.output import wording
 from harness.output.terminal.console import Page
 from harness.output.terminal.run import MOST_LABELS
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentence, sentences
 from harness.run.types import Post
 from harness.text import excerpt, labelled, listing
 
@@ -21,16 +22,16 @@ _FLOORS_ON_A_SCREEN = 3
 _MOVES_ON_A_SCREEN = 10
 
 
-def show_comparison(page: Page, result: wording_comparison.Result | Check, *, everything: bool = False) -> None:
+def show_comparison(page: Page, result: wording.comparison.Result | Check, *, everything: bool = False) -> None:
     check, result = (result, result.comparison) if isinstance(result, Check) else (None, result)
-    headlines = wording_comparison.headlines(result)
+    headlines = wording.comparison.headlines(result)
     shown = headlines[: None if everything else 1 + _FLOORS_ON_A_SCREEN]
     for text in shown:
         page.line(text, "bold" if result.passed else "bold red")
     if rest := len(headlines) - len(shown):
         page.line(trn("{n:,} more floor was missed.", "{n:,} more floors were missed.", rest), "bold red")
     if check:
-        page.line(wording_check.cause_of(check))
+        page.line(wording.check.cause_of(check))
     page.notes(sentences(check.findings + check.eased if check else result.findings))
     if isinstance(result, Comparison):
         (_all_metrics if everything else _what_moved)(page, result)
@@ -41,7 +42,7 @@ def show_comparison(page: Page, result: wording_comparison.Result | Check, *, ev
         moves = result.moves[: MOST_LABELS if everything else _MOVES_ON_A_SCREEN]
         page.table(
             [tr("from"), tr("to"), tr("posts")],
-            ([terms.outcome(a), terms.outcome(b), f"{n:,}"] for a, b, n in moves),
+            ([glossary.answer(a), glossary.answer(b), f"{n:,}"] for a, b, n in moves),
             left=2,
         )
     _changes(page, result.runs, everything)
@@ -49,7 +50,7 @@ def show_comparison(page: Page, result: wording_comparison.Result | Check, *, ev
         _spending(page, result.runs)
     else:
         _costs(page, result.runs)
-    for fact in wording_check.control_facts(check) if check else ():
+    for fact in wording.check.control_facts(check) if check else ():
         page.line(fact)
 
 
@@ -80,35 +81,35 @@ def _all_metrics(page: Page, comparison: Comparison) -> None:
     whole = [name for name in comparison.metrics if "/" not in name]
     names = dict.fromkeys(["macro_f1", *whole, *result.dropped, *result.gained, *by_label])
     _table(page, comparison, [name for name in names if name in result.gated])
-    page.line(wording_comparison.gate_sentence(comparison))
+    page.line(wording.comparison.gate_sentence(comparison))
     _table(page, comparison, [name for name in names if name not in result.gated])
-    page.line(wording_comparison.ungated_sentence())
+    page.line(wording.comparison.ungated_sentence())
     if many:
         page.line(tr("These {n} labels moved most surely; the report has all.", n=MOST_LABELS))
     if comparison.slices:
         rows = (
-            [wording.slice_name(part.column, part.value), f"{part.posts:,}"]
-            + [" → ".join(map(wording.number, pair)) for pair in (part.macro_f1, part.accuracy)]
+            [wording.runs.slice_name(part.column, part.value), f"{part.posts:,}"]
+            + [" → ".join(map(figures.number, pair)) for pair in (part.macro_f1, part.accuracy)]
             for part in comparison.slices
         )
         page.table([tr("slice"), tr("posts"), tr("macro_f1"), tr("accuracy")], rows)
 
 
 def _table(page: Page, comparison: Comparison, names: Iterable[str]) -> None:
-    header = [tr("metric"), "A", "B", "B - A", wording.interval_heading(comparison.result.confidence), "p", ""]
+    header = [tr("metric"), "A", "B", "B - A", figures.interval_heading(comparison.result.confidence), "p", ""]
     page.table(
         header,
-        ([terms.metric(name), *wording_comparison.difference_cells(comparison, name)] for name in names),
+        ([glossary.metric(name), *wording.comparison.difference_cells(comparison, name)] for name in names),
         tight=True,
     )
 
 
 def _worst_posts(page: Page, comparison: Comparison) -> None:
-    page.heading(wording_comparison.posts_sentence(comparison))
+    page.heading(wording.comparison.posts_sentence(comparison))
     if grown := comparison.grown:
-        page.line("  " + tr("Worst confusion: {shift}", shift=wording_comparison.shift_sentence(grown[0])))
+        page.line("  " + tr("Worst confusion: {shift}", shift=wording.comparison.shift_sentence(grown[0])))
     if comparison.verdict in ("improved", "mixed") and (shrunk := comparison.shrunk):
-        page.line("  " + tr("Most mended: {shift}", shift=wording_comparison.shift_sentence(shrunk[0])))
+        page.line("  " + tr("Most mended: {shift}", shift=wording.comparison.shift_sentence(shrunk[0])))
     worst = (grown[0].gold, grown[0].outcome) if grown else None
     _examples(page, sorted(comparison.broken, key=lambda pair: (pair[1].item.gold, pair[1].outcome) != worst)[:2], [])
 
@@ -119,8 +120,8 @@ def _all_posts(page: Page, comparison: Comparison) -> None:
         if shifts:
             page.heading(title)
         for shift in shifts[:3]:
-            page.line(f"  {wording_comparison.shift_sentence(shift)}")
-    page.heading(wording_comparison.posts_sentence(comparison))
+            page.line(f"  {wording.comparison.shift_sentence(shift)}")
+    page.heading(wording.comparison.posts_sentence(comparison))
     _examples(page, comparison.broken[:5], comparison.fixed[:2])
 
 
@@ -132,24 +133,24 @@ def _examples(page: Page, broken: list[Pair], fixed: list[Pair]) -> None:
 
 
 def _example(a: Post, b: Post) -> dict[str, str]:
-    return {"a": terms.outcome(a.outcome), "b": terms.outcome(b.outcome), "post": excerpt(b.item.text, 24)}
+    return {"a": glossary.answer(a.outcome), "b": glossary.answer(b.outcome), "post": excerpt(b.item.text, 24)}
 
 
 def _sampled(page: Page, result: SampledComparison) -> None:
-    rows = ([terms.metric(name), *wording_comparison.sampled_cells(result, name)] for name in result.metrics)
-    page.table([tr("metric"), "B - A", wording.interval_heading(result.result.confidence), "p", ""], rows)
+    rows = ([glossary.metric(name), *wording.comparison.sampled_cells(result, name)] for name in result.metrics)
+    page.table([tr("metric"), "B - A", figures.interval_heading(result.result.confidence), "p", ""], rows)
     page.line()
-    page.line(wording_comparison.sample_sentence(result))
+    page.line(wording.comparison.sample_sentence(result))
 
 
 def _changes(page: Page, runs: Matched, everything: bool) -> None:
-    changed = listing(terms.part(change.what) for change in runs.changes)
+    changed = listing(glossary.part(change.what) for change in runs.changes)
     page.heading(tr("Changed: {what}", what=changed or (tr("nothing") if runs.setup_known else tr("unknown"))))
     before, after = (prompt_text(run.info).splitlines() for run in (runs.a, runs.b))
     diff = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[1:].strip() and line[0] != "@"]
     for change in runs.changes:
         if everything or change.what != "prompt" or not diff:
-            page.line("  " + labelled(terms.part(change.what), sentence(change)))
+            page.line("  " + labelled(glossary.part(change.what), sentence(change)))
     most = 10 if everything else 1
     shown = [line for sign in "-+" for line in [line for line in diff if line[0] == sign][:most]]
     for line in shown:
@@ -160,13 +161,13 @@ def _changes(page: Page, runs: Matched, everything: bool) -> None:
 
 def _costs(page: Page, runs: Matched) -> None:
     if all(spent.per_1000_posts is not None for spent in runs.spending):
-        a, b = (wording.money(spent.per_1000_posts, spent.currency) for spent in runs.spending)
+        a, b = (figures.money(spent.per_1000_posts, spent.currency) for spent in runs.spending)
         page.line(tr("Cost of 1,000 posts: {a} → {b}", a=a, b=b))
 
 
 def _spending(page: Page, runs: Matched) -> None:
     page.line()
     for side, run, spending in zip("AB", (runs.a, runs.b), runs.spending, strict=True):
-        page.line(f"{side}: {wording.title_of(run)}, {listing(run.served(), 3) or wording.model_of(run)}")
-        for name, fact in wording.spending_facts(run, spending).items():
+        page.line(f"{side}: {wording.runs.title_of(run)}, {listing(run.served(), 3) or wording.runs.model_of(run)}")
+        for name, fact in wording.runs.spending_facts(run, spending).items():
             page.line("  " + labelled(name, fact))

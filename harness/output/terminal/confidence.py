@@ -4,8 +4,8 @@ from pathlib import Path
 
 from harness.analysis.summary import Summary
 from harness.language import tr
-from harness.output import wording_confidence as words
 from harness.output.terminal.console import Page
+from harness.output.wording import confidence as words
 from harness.text import excerpt
 
 _VALUES, _LABELS = 3, 30
@@ -14,9 +14,9 @@ _VALUES, _LABELS = 3, 30
 def show_confidence(page: Page, summary: Summary, everything: bool) -> None:
     if not ((confidence := summary.confidence) and confidence.replies):
         return
-    page.heading(words.title(confidence))
+    page.heading(words.confidence_title(confidence))
     if test := confidence.test:
-        page.line(words.verdict(test), "" if test.separation.verdict == "better_than_chance" else "yellow")
+        page.line(words.confidence_verdict(test), "" if test.separation.verdict == "better_than_chance" else "yellow")
         page.line(words.by_hand(test))
         if everything:
             page.table(words.curve_header(), map(words.curve_row, test.curve))

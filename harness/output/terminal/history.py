@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from harness.analysis.history import HEADLINE, SMALLEST_RANGE, History, PastRun
 from harness.inputs.providers import BUILTIN, PRESETS
 from harness.language import joined, tr, trn
-from harness.output import terms, wording, wording_nights
-from harness.output.sentences import sentences
+from harness.output import wording
 from harness.output.terminal.console import Page
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentences
 from harness.run.nights import Night
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -23,7 +24,7 @@ def show_history(page: Page, history: History, last: int) -> None:
     page.line(trn("{n:,} run, oldest first", "{n:,} runs, oldest first", len(history.runs)), "bold")
     if len(shown) < len(history.runs):
         page.line(tr("These are the last {last:,}; --last shows more.", last=last))
-    header = [tr("run"), tr("model"), *map(terms.metric, HEADLINE), tr("per 1,000"), "p50"]
+    header = [tr("run"), tr("model"), *map(glossary.metric, HEADLINE), tr("per 1,000"), "p50"]
     page.table(header, map(_row, shown), left=2, tight=True)
     if any(run.limited for run in shown):
         page.line(tr("* on part of the dataset, and left out of the trend"))
@@ -34,38 +35,38 @@ def show_history(page: Page, history: History, last: int) -> None:
         _nights(page, experiment, nights[-_TREND_LENGTH:])
     for (experiment, model), runs in history.trends().items():
         if len(values := [run.metrics["macro_f1"] for run in runs[-_TREND_LENGTH:]]) > 1:
-            name = wording.trend_name(experiment, model)
+            name = wording.runs.trend_name(experiment, model)
             if experiment in history.nights():
                 page.heading(tr("macro_f1 of {name}, in runs that are no nights", name=name))
             else:
                 page.heading(tr("macro_f1 of {name}", name=name))
-            page.line(f"  {wording.number(values[0])} {_sparkline(values)} {wording.number(values[-1])}")
+            page.line(f"  {figures.number(values[0])} {_sparkline(values)} {figures.number(values[-1])}")
 
 
 def _nights(page: Page, experiment: str, nights: list[tuple[PastRun, Night]]) -> None:
-    start = wording_nights.when(nights[0][0])
+    start = wording.nights.when(nights[0][0])
     page.heading(tr("Nights of {experiment}, since {time}", experiment=experiment, time=start))
-    page.line("  " + joined(wording_nights.summary(nights)))
+    page.line("  " + joined(wording.nights.nights_summary(nights)))
     scores = [run.night_score for run, _ in nights]
     if len(known := [score for score in scores if score is not None]) > 1:
-        first = f"  {wording.number(known[0])} "
-        page.line(f"{first}{_sparkline(scores)} {wording.number(known[-1])}  {terms.metric('macro_f1')}")
+        first = f"  {figures.number(known[0])} "
+        page.line(f"{first}{_sparkline(scores)} {figures.number(known[-1])}  {glossary.metric('macro_f1')}")
         if signs := "".join(_SIGNS[night.state] for _, night in nights).rstrip():
             page.line(" " * len(first) + signs)
     for run, night in nights:
         if not night.passed:
-            cause = wording_nights.short_cause(night) or wording_nights.cause(night)
-            fields = {"time": wording_nights.when(run), "verdict": wording_nights.verdict(night), "run": run.run}
+            cause = wording.nights.short_cause(night) or wording.nights.night_cause(night)
+            fields = {"time": wording.nights.when(run), "verdict": wording.nights.night_verdict(night), "run": run.run}
             page.line(f"  {_SIGNS[night.state]} " + tr("{time}  {verdict} ({run}): {cause}", cause=cause, **fields))
 
 
 def _row(run: PastRun) -> list[str]:
-    scores = [wording.number(value) + "*" * run.limited for value in run.metrics.values()]
+    scores = [figures.number(value) + "*" * run.limited for value in run.metrics.values()]
     return [
         run.run,
         run.model or tr("imported"),
         *(scores or [tr("unlabelled") if run.status == "complete" else tr("incomplete"), ""]),
-        wording.money(run.per_1000_posts, run.currency),
+        figures.money(run.per_1000_posts, run.currency),
         "" if run.latency is None else tr("{seconds:.2f} s", seconds=run.latency),
     ]
 

@@ -10,9 +10,9 @@ from harness.analysis.labels.annotators import Agreement
 from harness.analysis.labels.merging import Merge
 from harness.analysis.labels.review import RANDOM, SUSPECT, Ranking, ReviewSheet
 from harness.language import later, tr, trn
-from harness.output.sentences import sentence, sentences
 from harness.output.terminal.console import Page
-from harness.output.wording import interval, number
+from harness.output.wording.figures import interval, number
+from harness.output.wording.findings import sentence, sentences
 from harness.text import excerpt, listing
 
 _PAIRS_SHOWN = 5

@@ -4,16 +4,16 @@ from rich.cells import cell_len
 
 from harness.analysis.ranking import Ranking
 from harness.language import tr, trn
-from harness.output import wording
-from harness.output import wording_ranking as words
-from harness.output.sentences import sentences
 from harness.output.terminal.console import Page
+from harness.output.wording import figures
+from harness.output.wording import ranking as words
+from harness.output.wording.findings import sentences
 from harness.run.estimate import GridEstimate
 from harness.text import listing
 
 
 def show_ranking(page: Page, ranking: Ranking) -> None:
-    page.line(words.title(ranking), "bold")
+    page.line(words.ranking_title(ranking), "bold")
     page.notes(sentences(ranking.findings))
     names, merits, expenses = [tr("run"), *(each.name for each in ranking.runs)], _merits(ranking), _expenses(ranking)
     tables = [[names, *merits, *expenses]]
@@ -24,7 +24,7 @@ def show_ranking(page: Page, ranking: Ranking) -> None:
         page.table(header, rows, tight=True)
     page.line(tr("best?: whether it may be the best. behind: by how much at most, at 95%."))
     if any(each.ci is None for each in ranking.runs):
-        page.line(wording.undefined_note())
+        page.line(figures.star_note())
     page.heading(words.recommendation(ranking))
     for line in (words.reason(ranking), *words.conclusions(ranking)):
         page.line(line)
@@ -34,10 +34,10 @@ def _merits(ranking: Ranking) -> list[list[str]]:
     """Columns, each with its heading first."""
     runs = ranking.runs
     columns = [
-        [tr("score"), *(words.score(ranking, each) for each in runs)],
-        [tr("95% interval"), *(wording.interval(each.ci) for each in runs)],
+        [tr("score"), *(words.ranked_score(ranking, each) for each in runs)],
+        [tr("95% interval"), *(figures.interval(each.ci) for each in runs)],
         [tr("best?"), *(tr("maybe") if each.may_be_best else tr("no") for each in runs)],
-        [tr("behind"), *(wording.number(words.bound(each)) for each in runs)],
+        [tr("behind"), *(figures.number(words.bound(each)) for each in runs)],
     ]
     if ranking.reference is not None:
         columns.append([tr("beats"), *(words.against_reference(ranking, each) for each in runs)])
@@ -51,7 +51,7 @@ def _expenses(ranking: Ranking) -> list[list[str]]:
         columns.append([tr("per 1,000"), *map(words.cost, runs)])
     if any(each.latency is not None for each in runs):
         columns.append(["p50", *map(words.latency, runs)])
-    return [*columns, [tr("parsed"), *(wording.number(each.parsed_rate) for each in runs)]]
+    return [*columns, [tr("parsed"), *(figures.number(each.parsed_rate) for each in runs)]]
 
 
 def show_grid_estimate(page: Page, estimate: GridEstimate) -> None:
@@ -65,18 +65,18 @@ def show_grid_estimate(page: Page, estimate: GridEstimate) -> None:
         "bold",
     )
     rows = (
-        [name, f"{run.requests:,}", f"{run.cached:,}", f"{run.input_tokens:,}", wording.money(run.cost, run.currency)]
+        [name, f"{run.requests:,}", f"{run.cached:,}", f"{run.input_tokens:,}", figures.money(run.cost, run.currency)]
         for name, run in estimate.runs.items()
     )
     page.table([tr("run"), tr("requests"), tr("stored"), tr("tokens in"), tr("cost")], rows)
     page.line()
     if estimate.costs:
-        total = " + ".join(wording.money(cost, currency) for currency, cost in estimate.costs.items())
+        total = " + ".join(figures.money(cost, currency) for currency, cost in estimate.costs.items())
         page.line(
             tr("About {cost} in all, estimated from characters, at peak prices and with no prefix cached.", cost=total)
         )
     if estimate.batch_costs:
-        total = " + ".join(wording.money(cost, currency) for currency, cost in estimate.batch_costs.items())
+        total = " + ".join(figures.money(cost, currency) for currency, cost in estimate.batch_costs.items())
         page.line(tr("As batches, where the provider has them: about {cost}.", cost=total))
     if estimate.unpriced:
         page.line(

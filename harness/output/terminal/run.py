@@ -6,11 +6,12 @@ from pathlib import Path
 from harness.analysis.summary import Summary
 from harness.foreign import retold
 from harness.language import tr, trn
-from harness.output import terms, wording
-from harness.output.sentences import sentences
+from harness.output import wording
 from harness.output.terminal.confidence import show_confidence, show_kept
 from harness.output.terminal.console import Page
 from harness.output.terminal.shares import show_shares
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentences
 from harness.run.estimate import Estimate
 from harness.scoring.scores import Scores
 from harness.text import excerpt, labelled
@@ -28,10 +29,15 @@ def show_run(
 ) -> None:
     run = summary.run
     page.line(
-        tr("{run}: {status}, {size}", run=run.name, status=terms.status(summary.status), size=wording.size_of(run)),
+        tr(
+            "{run}: {status}, {size}",
+            run=run.name,
+            status=glossary.status(summary.status),
+            size=wording.runs.size_of(run),
+        ),
         "bold",
     )
-    page.line(wording.setup_of(run))
+    page.line(wording.runs.setup_of(run))
     page.notes(sentences(summary.findings))
     if summary.scores:
         _scores(page, summary.scores, everything)
@@ -42,14 +48,14 @@ def show_run(
     show_confidence(page, summary, everything)
     show_kept(page, summary)
     if not run.complete:
-        page.line(wording.incomplete_sentence(run))
+        page.line(wording.runs.incomplete_sentence(run))
     _problems(page, summary)
     page.line()
-    page.line(tr("Status: {counts}", counts=wording.status_counts(run)))
+    page.line(tr("Status: {counts}", counts=wording.runs.status_counts(run)))
     empty, unlabelled = run.info.dataset.empty, run.info.dataset.unlabelled
     if empty + unlabelled:
         page.line(tr("Skipped rows: {empty:,} empty, {unlabelled:,} unlabelled", empty=empty, unlabelled=unlabelled))
-    for name, fact in wording.spending_facts(run, summary.spending).items():
+    for name, fact in wording.runs.spending_facts(run, summary.spending).items():
         if everything or not summary.scores or name in (tr("Replies"), tr("Cost")):
             page.line(labelled(name, fact))
     if summary.scores and not everything:
@@ -59,20 +65,20 @@ def show_run(
 
 
 def _scores(page: Page, scores: Scores, everything: bool) -> None:
-    value = partial(wording.score, scores)
-    width = max(columns(terms.metric(name)) for name in ("macro_f1", "accuracy")) + 2
+    value = partial(figures.marked_score, scores)
+    width = max(columns(glossary.metric(name)) for name in ("macro_f1", "accuracy")) + 2
 
     def with_interval(name: str) -> str:
-        title, interval = terms.metric(name), wording.interval(scores.intervals.get(name))
+        title, interval = glossary.metric(name), figures.interval(scores.intervals.get(name))
         rest = tr("{score}  (95% interval {interval})", score=value(name), interval=interval)
         return title + " " * (width - columns(title)) + rest
 
     page.heading(with_interval("macro_f1"))
     page.line(with_interval("accuracy"))
-    majority = wording.number(scores.majority_accuracy)
+    majority = figures.number(scores.majority_accuracy)
     page.line(" " * width + tr("{score}  for always answering {label}", score=majority, label=scores.majority_label))
     others = ("kappa", "mcc", "parsed_rate", "exact_rate")
-    page.line("   ".join(f"{terms.metric(name)} {value(name)}" for name in others))
+    page.line("   ".join(f"{glossary.metric(name)} {value(name)}" for name in others))
 
     labels = list(scores.labels)
     if len(labels) > MOST_LABELS and not everything:
@@ -81,17 +87,17 @@ def _scores(page: Page, scores: Scores, everything: bool) -> None:
         [
             label,
             *(value(f"{kind}/{label}") for kind in _KINDS),
-            wording.interval(scores.intervals.get(f"f1/{label}")),
+            figures.interval(scores.intervals.get(f"f1/{label}")),
             f"{scores.metrics[f'support/{label}']:,}",
         ]
         for label in labels
     ]
     if everything:
         rows += [
-            [terms.metric(mean), *(value(f"{mean}_{kind}") for kind in _KINDS), "", ""]
+            [glossary.metric(mean), *(value(f"{mean}_{kind}") for kind in _KINDS), "", ""]
             for mean in ("macro", "micro", "weighted")
         ]
-    page.table([tr("label"), *map(terms.metric, _KINDS), tr("f1 interval"), tr("support")], rows)
+    page.table([tr("label"), *map(glossary.metric, _KINDS), tr("f1 interval"), tr("support")], rows)
     if len(labels) < len(scores.labels):
         page.line(
             tr(
@@ -101,19 +107,19 @@ def _scores(page: Page, scores: Scores, everything: bool) -> None:
             )
         )
     if scores.undefined:
-        page.line(wording.undefined_note())
+        page.line(figures.star_note())
 
 
 def _slices(page: Page, summary: Summary, everything: bool) -> None:
     if len(summary.slices) > _SLICES_ON_A_SCREEN and not everything:
         accuracies = [part.scores.metrics["accuracy"] for part in summary.slices]
-        ends = wording.interval((min(accuracies), max(accuracies)))
+        ends = figures.interval((min(accuracies), max(accuracies)))
         page.line(tr("Over {n:,} slices, accuracy runs from {range}.", n=len(accuracies), range=ends))
     elif summary.slices:
         rows = (
-            [wording.slice_name(part.column, part.value), f"{part.posts:,}"]
-            + [wording.number(part.scores.metrics[name]) for name in ("macro_f1", "accuracy")]
-            + [wording.interval(part.scores.intervals.get("accuracy"))]
+            [wording.runs.slice_name(part.column, part.value), f"{part.posts:,}"]
+            + [figures.number(part.scores.metrics[name]) for name in ("macro_f1", "accuracy")]
+            + [figures.interval(part.scores.intervals.get("accuracy"))]
             for part in summary.slices
         )
         page.table([tr("slice"), tr("posts"), tr("macro_f1"), tr("accuracy"), tr("95% interval")], rows)
@@ -124,16 +130,18 @@ def _posts(page: Page, summary: Summary, mistakes: int, everything: bool) -> Non
     if summary.confusions:
         page.heading(tr("Worst confusions"))
         for confusion in summary.confusions[: _FEW if everything else _CONFUSIONS_ON_A_SCREEN]:
-            page.line(f"  {wording.confusion_sentence(confusion, repeats)}")
+            page.line(f"  {wording.runs.confusion_sentence(confusion, repeats)}")
     if repeats > 1:
-        page.heading(wording.noise_sentence(summary))
+        page.heading(wording.runs.noise_sentence(summary))
         for post in summary.unstable[: _FEW if everything else 0]:
-            answers = " / ".join(terms.outcome(record.outcome) for record in post.records)
+            answers = " / ".join(glossary.answer(record.outcome) for record in post.records)
             page.line("  " + labelled(answers, excerpt(post.item.text, 24)))
     if shown := summary.mistakes[:mistakes]:
         page.heading(tr("Mistakes ({shown:,} of {n:,}), gold → answer", shown=len(shown), n=len(summary.mistakes)))
         for post in shown:
-            page.line("  " + labelled(f"{post.item.gold} → {terms.outcome(post.outcome)}", excerpt(post.item.text, 28)))
+            page.line(
+                "  " + labelled(f"{post.item.gold} → {glossary.answer(post.outcome)}", excerpt(post.item.text, 28))
+            )
 
 
 def _problems(page: Page, summary: Summary) -> None:
@@ -141,7 +149,7 @@ def _problems(page: Page, summary: Summary) -> None:
         page.heading(tr("Replies with no label"))
         for status, text, count in summary.problems[:_FEW]:
             said = excerpt(text if status == "unparsed" else retold(text), 60) or tr("(empty)")
-            page.line("  " + labelled(wording.status_count(status, count), said))
+            page.line("  " + labelled(wording.runs.status_count(status, count), said))
 
 
 def show_estimate(page: Page, estimate: Estimate) -> None:
@@ -181,17 +189,17 @@ def show_estimate(page: Page, estimate: Estimate) -> None:
     if estimate.cost is None:
         page.line(tr("The cost is unknown, since model.prices has no entry for this model."))
     else:
-        cost = wording.money(estimate.cost, estimate.currency)
+        cost = figures.money(estimate.cost, estimate.currency)
         page.line(tr("About {cost}, if the provider caches no prefix.", cost=cost))
     if estimate.batch_cost is not None:
         if estimate.cost_if_prefix_cached is not None:
-            cost = wording.money(estimate.cost_if_prefix_cached, estimate.currency)
+            cost = figures.money(estimate.cost_if_prefix_cached, estimate.currency)
             page.line(tr("About {cost}, if it caches the start that the prompts share.", cost=cost))
         page.line(
             tr(
                 "As a batch, where the provider has them: about {cost}, at {share:.0%} of the prices and with no "
                 "prefix cached.",
-                cost=wording.money(estimate.batch_cost, estimate.currency),
+                cost=figures.money(estimate.batch_cost, estimate.currency),
                 share=estimate.batch_share,
             )
         )

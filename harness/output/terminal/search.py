@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from harness.language import tr, trn
-from harness.output import terms, wording, wording_comparison, wording_search
-from harness.output.sentences import sentences
+from harness.output import wording
 from harness.output.terminal.console import Page
+from harness.output.wording import figures, glossary
+from harness.output.wording import search as search_words
+from harness.output.wording.findings import sentences
 from harness.search.candidate import changed_lines
 from harness.search.result import Improvement, SearchEstimate
 from harness.text import excerpt
@@ -16,17 +18,17 @@ _LINES_SHOWN, _LONGEST_LINE = 12, 240
 def show_improvement(page: Page, result: Improvement, settling: Sequence[str]) -> None:
     """`settling` has the commands that can decide what the held-out posts could not."""
     comparison = result.holdout
-    for text in wording_search.headlines(result):
+    for text in search_words.search_headlines(result):
         page.line(text, "bold red" if comparison and not comparison.passed else "bold")
-    for text in wording_search.judgement(result):
+    for text in search_words.judgement(result):
         page.line(text)
-    page.notes(wording_search.notes(result))
+    page.notes(search_words.notes(result))
     if comparison and result.found.best:
         header = [tr("metric"), tr("before"), tr("after"), tr("change")]
-        header += [wording.interval_heading(comparison.result.confidence), "p", ""]
+        header += [figures.interval_heading(comparison.result.confidence), "p", ""]
         rows = (
-            [terms.metric(name), *wording_comparison.difference_cells(comparison, name)]
-            for name in wording_search.metrics(comparison)
+            [glossary.metric(name), *wording.comparison.difference_cells(comparison, name)]
+            for name in search_words.shown_metrics(comparison)
         )
         page.table(header, rows, tight=True)
         page.heading(tr("Wrote {path}", path=result.prompt))
@@ -35,14 +37,14 @@ def show_improvement(page: Page, result: Improvement, settling: Sequence[str]) -
             page.line(f"  {line[0]} {excerpt(line[1:], _LONGEST_LINE)}", "red" if line[0] == "-" else "blue")
         if rest := len(lines[_LINES_SHOWN:]):
             page.line("  " + trn("and {n:,} more line in the report", "and {n:,} more lines in the report", rest))
-        page.line(wording_search.cost_change(result) or "")
+        page.line(search_words.cost_change(result) or "")
     page.line()
-    for text in wording_search.search_facts(result):
+    for text in search_words.search_facts(result):
         page.line(text)
     if comparison:
-        page.line(wording_search.runs(comparison))
+        page.line(search_words.held_out_runs(comparison))
     if settling:
-        page.heading(wording_search.settling())
+        page.heading(search_words.settling())
         for command in settling:
             page.command(command)
     page.report(result.report)
@@ -72,9 +74,9 @@ def show_search_estimate(page: Page, estimate: SearchEstimate) -> None:
     if estimate.cost is None:
         page.line(tr("The cost is unknown: both models need model.prices, in one currency."))
     else:
-        cost = wording.money(estimate.cost, estimate.currency)
+        cost = figures.money(estimate.cost, estimate.currency)
         page.line(tr("That is about {cost} at peak prices, and more if the template grows.", cost=cost))
         if estimate.budget and estimate.budget < estimate.cost:
-            budget = wording.money(estimate.budget, estimate.currency)
+            budget = figures.money(estimate.budget, estimate.currency)
             page.line(tr("The budget of {budget} would end the search early.", budget=budget))
     page.line(tr("Nothing was sent."))

@@ -6,9 +6,10 @@ from rich.cells import cell_len
 
 from harness.analysis.shares import CrossTable, Shares
 from harness.language import tr, trn
-from harness.output import terms, wording, wording_shares
-from harness.output.sentences import sentences
+from harness.output import wording
 from harness.output.terminal.console import Page
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentences
 from harness.text import excerpt
 
 _MOST_ROWS = 400
@@ -16,19 +17,19 @@ _MOST_ROWS = 400
 
 def show_shares(page: Page, shares: Shares) -> None:
     whole = shares.whole
-    page.heading(wording_shares.whole_heading(shares))
+    page.heading(wording.shares.whole_heading(shares))
     rows = []
     for at, share in enumerate(whole.outcomes):
-        name = share.name if at < len(whole.labels) else terms.status(share.name)
-        more = [f"{share.corrected:.1%}", wording_shares.interval(share.ci)] if share.ci else ["", ""]
+        name = share.name if at < len(whole.labels) else glossary.status(share.name)
+        more = [f"{share.corrected:.1%}", figures.share_interval(share.ci)] if share.ci else ["", ""]
         rows.append([name, f"{share.count:,}", f"{share.raw:.1%}", *(more if shares.sample else [])])
     more = [tr("corrected"), tr("95% interval")] if shares.sample else []
     page.table([tr("label"), tr("count"), tr("raw share"), *more], rows)
-    for fact in wording.share_facts(shares):
+    for fact in wording.shares.share_facts(shares):
         page.line(fact)
     page.notes(sentences(shares.findings))
     for column, table in shares.cross_tables.items():
-        page.heading(wording_shares.cross_heading(column, bool(shares.sample)))
+        page.heading(wording.shares.cross_heading(column, bool(shares.sample)))
         if len(table) > _MOST_ROWS:
             page.line(
                 trn(
@@ -38,10 +39,10 @@ def show_shares(page: Page, shares: Shares) -> None:
                 )
             )
         else:
-            _cross_table(page, table, wording_shares.columns_of(whole), bool(shares.sample))
+            _cross_table(page, table, wording.shares.cross_columns(whole), bool(shares.sample))
     if shares.sample and shares.cross_tables:
         page.line(tr("In brackets: the labelled posts on which a slice's correction rests."))
-        page.line(wording_shares.correction_by_slice())
+        page.line(wording.shares.correction_by_slice())
 
 
 def _cross_table(page: Page, table: CrossTable, names: dict[int, str], has_sample: bool) -> None:
@@ -62,8 +63,8 @@ def _cross_table(page: Page, table: CrossTable, names: dict[int, str], has_sampl
 def _rows(table: CrossTable, names: dict[int, str], has_sample: bool) -> Iterator[list[str]]:
     for value, part in table.items():
         raw = (f"{part.outcomes[at].raw:.1%}" for at in names)
-        yield [excerpt(wording.slice_value(value), 20), *[tr("raw")] * has_sample, f"{part.posts:,}", *raw]
+        yield [excerpt(wording.runs.slice_value(value), 20), *[tr("raw")] * has_sample, f"{part.posts:,}", *raw]
         if part.is_corrected:
             rest = [""] * (len(names) - len(part.labels))
             yield ["", tr("corrected"), f"({part.labelled:,})", *(f"{s.corrected:.1%}" for s in part.labels), *rest]
-            yield ["", tr("95% interval"), "", *(wording_shares.short_interval(s.ci) for s in part.labels), *rest]
+            yield ["", tr("95% interval"), "", *(figures.short_share_interval(s.ci) for s in part.labels), *rest]

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from harness.analysis.history import PastRun
 from harness.analysis.nightly import Cause
 from harness.language import ENGLISH, current_language, joined, tr, trn
-from harness.output.wording_cause import cause_sentences
+from harness.output.wording.cause import cause_sentences
 from harness.run.nights import Night
 from harness.text import excerpt, listing
 
@@ -21,7 +21,7 @@ def when(run: PastRun) -> str:
     return run.created.astimezone().strftime("%Y-%m-%d %H:%M")
 
 
-def verdict(night: Night) -> str:
+def night_verdict(night: Night) -> str:
     if night.passed is None:
         return tr("No result")
     if night.passed:
@@ -29,7 +29,7 @@ def verdict(night: Night) -> str:
     return {"regressed": tr("Regressed"), "mixed": tr("Mixed")}.get(night.verdict or "", tr("Floor missed"))
 
 
-def cause(night: Night) -> str:
+def night_cause(night: Night) -> str:
     """In the reader's language where the cause was measured. An outage's error is as it was worded that night."""
     if night.passed is None:
         error = night.cause if current_language() == ENGLISH else night.told
@@ -60,7 +60,7 @@ def short_cause(night: Night) -> str:
     return listing(dict.fromkeys(names.get(code, code) for code in night.causes))
 
 
-def summary(nights: Sequence[tuple[PastRun, Night]]) -> list[str]:
+def nights_summary(nights: Sequence[tuple[PastRun, Night]]) -> list[str]:
     """How many went which way and, if the last one is bad, since when."""
     states = Counter(night.state for _, night in nights)
     said = [

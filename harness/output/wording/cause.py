@@ -4,7 +4,8 @@ from harness.analysis.cause import Part
 from harness.analysis.changes import IN_REQUESTS
 from harness.analysis.nightly import Cause
 from harness.language import later, tr, trn
-from harness.output import terms, wording_comparison
+from harness.output.wording import comparison as comparison_words
+from harness.output.wording import glossary
 from harness.text import listing
 
 _CHANGES = {
@@ -53,7 +54,7 @@ def _served(cause: Cause) -> list[str]:
 
 
 def _blame(part: Part, cause: Cause) -> str:
-    move = wording_comparison.move(part.metric, part.delta or 0)
+    move = comparison_words.move(part.metric, part.delta or 0)
     edit = _changes(tuple(name for name in cause.changed if name in IN_REQUESTS))
     match part.code:
         case "drift" if not cause.changed:
@@ -88,7 +89,8 @@ def _blame(part: Part, cause: Cause) -> str:
             return tr("Cause: the dataset. Through the posts that were added or left out, {move}.", move=move)
         case "floor":
             return tr(
-                "Cause: the floor on {metric} is one that the baseline itself misses.", metric=terms.metric(part.metric)
+                "Cause: the floor on {metric} is one that the baseline itself misses.",
+                metric=glossary.metric(part.metric),
             )
         case "chance":
             return tr("No cause stands out: {move}, which is within chance, but enough to miss the floor.", move=move)

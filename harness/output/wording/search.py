@@ -3,8 +3,9 @@
 from harness.analysis.comparison import Comparison
 from harness.analysis.findings import Limited
 from harness.language import later, tr, trn
-from harness.output import wording, wording_comparison
-from harness.output.sentences import sentence, sentences
+from harness.output.wording import comparison as comparison_words
+from harness.output.wording import figures
+from harness.output.wording.findings import sentence, sentences
 from harness.search.briefing import Confusion
 from harness.search.candidate import Candidate
 from harness.search.result import CopiesLeftOut, ExamplesNotHeld, FewerPostsSearched, Improvement
@@ -44,7 +45,7 @@ def opening(posts: int, held_out: int, *, resumed: bool) -> str:
     return tr("Searching on {posts:,} posts, with {held:,} held out.", posts=posts, held=held_out)
 
 
-def kept(candidate: Candidate) -> str:
+def kept_sentence(candidate: Candidate) -> str:
     return tr("Kept candidate {number}: {aim}", number=candidate.number, aim=aim(candidate.aim))
 
 
@@ -58,13 +59,13 @@ def fate(name: str) -> str:
     return tr(_FATES[name])
 
 
-def headlines(result: Improvement) -> list[str]:
+def search_headlines(result: Improvement) -> list[str]:
     if result.holdout is None:
         return [
             tr("No candidate beat the starting prompt, so no file was written, and the held-out posts stay unused.")
         ]
     old, new = (getattr(run.experiment, result.edited) for run in (result.holdout.runs.a, result.holdout.runs.b))
-    return wording_comparison.headlines(result.holdout, (old, new))
+    return comparison_words.headlines(result.holdout, (old, new))
 
 
 def judgement(result: Improvement) -> list[str]:
@@ -98,13 +99,13 @@ def notes(result: Improvement) -> list[str]:
     return sentences([*result.findings, *(found for found in of_runs if not isinstance(found, Limited))])
 
 
-def metrics(comparison: Comparison) -> list[str]:
+def shown_metrics(comparison: Comparison) -> list[str]:
     """The headline metrics, and those that decided the verdict."""
     decisive = (*comparison.result.dropped[:3], *comparison.result.gained[:3])
     return list(dict.fromkeys(("macro_f1", "accuracy", *decisive)))
 
 
-def runs(comparison: Comparison) -> str:
+def held_out_runs(comparison: Comparison) -> str:
     return tr("The held-out runs are {a} and {b}.", a=comparison.runs.a.name, b=comparison.runs.b.name)
 
 
@@ -131,7 +132,7 @@ def search_facts(result: Improvement) -> list[str]:
         if 2 * sum(result.discarded.values()) > result.candidates and result.found.stop != "editor":
             said.append(tr("That is most of them, so a stronger model as --editor may do better."))
     if result.spent is not None:
-        said.append(tr("Spent in all: {money}", money=wording.money(result.spent, result.currency)))
+        said.append(tr("Spent in all: {money}", money=figures.money(result.spent, result.currency)))
     return said
 
 
@@ -145,7 +146,7 @@ def cost_change(result: Improvement) -> str | None:
             a=len(result.first_template),
             b=len(result.found.best.template),
         )
-    a, b = (wording.money(spent.per_1000_posts, spent.currency) for spent in (before, after))
+    a, b = (figures.money(spent.per_1000_posts, spent.currency) for spent in (before, after))
     return tr("Cost of 1,000 posts: {a} → {b}", a=a, b=b)
 
 

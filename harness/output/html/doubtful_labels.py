@@ -12,14 +12,14 @@ from harness.scoring.labels import Labels
 
 
 @dataclass(frozen=True)
-class Doubts:
+class DoubtfulLabels:
     rows: list[tuple[Post, ...]]
     """The posts whose gold label is outvoted, as each run answered them. The most doubtful come first."""
     sheet: str
     """A CSV in base64, for a link that saves it."""
 
 
-def doubts_among(runs: Sequence[Run], rows: Sequence[tuple[Post, ...]], labels: Labels) -> Doubts:
+def doubts_among(runs: Sequence[Run], rows: Sequence[tuple[Post, ...]], labels: Labels) -> DoubtfulLabels:
     """Each row is one post, as each of the runs answered it."""
     by_id = {row[-1].item.id: row for row in rows}
     answers = list(zip(runs, zip(*rows, strict=True), strict=True))
@@ -27,4 +27,6 @@ def doubts_among(runs: Sequence[Run], rows: Sequence[tuple[Post, ...]], labels: 
     header, cells = review_of_outvoted(ranking).table()
     sheet = io.BytesIO()
     write_delimited(sheet, [header, *cells])
-    return Doubts([by_id[doubt.item.id] for doubt in ranking.outvoted], base64.b64encode(sheet.getvalue()).decode())
+    return DoubtfulLabels(
+        [by_id[doubt.item.id] for doubt in ranking.outvoted], base64.b64encode(sheet.getvalue()).decode()
+    )

@@ -5,8 +5,9 @@ from harness.analysis.described import describe
 from harness.analysis.gate import Floor
 from harness.analysis.sampling import SampledComparison
 from harness.language import joined, preferring, tr, trn
-from harness.output.terms import metric, outcome
-from harness.output.wording import number, p_value, points, signed, signed_interval, title_of
+from harness.output.wording.figures import number, p_value, points, signed, signed_interval
+from harness.output.wording.glossary import answer, metric
+from harness.output.wording.runs import title_of
 
 Result = Comparison | SampledComparison | Movement
 
@@ -159,7 +160,7 @@ def shift_sentence(shift: Shift) -> str:
     return tr(
         "{gold} → {answer}: from {a:g} to {b:g}",
         gold=shift.gold,
-        answer=outcome(shift.outcome),
+        answer=answer(shift.outcome),
         a=round(shift.a, 1),
         b=round(shift.b, 1),
     )

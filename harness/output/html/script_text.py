@@ -4,7 +4,7 @@ from string import Formatter
 
 from harness.analysis.summary import NO_LABEL
 from harness.language import later, tr
-from harness.output import terms
+from harness.output.wording import glossary
 
 _SENTENCES = {
     "found": later("{shown} of {total} posts ({filters})"),
@@ -37,7 +37,7 @@ _SENTENCES = {
 
 def script_words() -> dict[str, object]:
     sentences = {name: _with_open_fields(sentence) for name, sentence in _SENTENCES.items()}
-    return {**sentences, "notLabels": [(outcome, terms.outcome(outcome)) for outcome in (*NO_LABEL, "(failed)")]}
+    return {**sentences, "notLabels": [(outcome, glossary.answer(outcome)) for outcome in (*NO_LABEL, "(failed)")]}
 
 
 def _with_open_fields(sentence: str) -> str:

@@ -3,7 +3,7 @@
 from harness.analysis.confidence import Confidence, GoldTest, NoConfidence, OutsideSchema
 from harness.analysis.kept import KeptField
 from harness.language import tr, trn
-from harness.output.sentences import sentence
+from harness.output.wording.findings import sentence
 from harness.run.confidence import explain_lack
 from harness.scoring.selective import Point
 
@@ -31,13 +31,13 @@ def _outside_schema(found: OutsideSchema) -> str:
     )
 
 
-def title(confidence: Confidence) -> str:
+def confidence_title(confidence: Confidence) -> str:
     if confidence.field:
         return tr("Confidence, from the field {field}", field=confidence.field)
     return tr("Confidence, from logprobs")
 
 
-def verdict(test: GoldTest) -> str:
+def confidence_verdict(test: GoldTest) -> str:
     found = test.separation
     if found.auroc is None or found.ci is None:
         return tr("The confidence is untested: that takes at least five right and five wrong answers that have one.")

@@ -1,19 +1,17 @@
-"""Runs and figures in words, the same in the terminal, the reports and the summaries for CI."""
+"""A run in words, the same in the terminal, the reports and the summaries for CI."""
 
-import math
 from urllib.parse import urlsplit
 
-from harness.analysis.shares import Shares
 from harness.analysis.slices import GATHERED
 from harness.analysis.summary import NO_LABEL, Confusion, Summary
 from harness.inputs.periods import UNREADABLE, period_in
 from harness.inputs.providers import BUILTIN, PRESETS
 from harness.language import later, tr, trn
-from harness.output.terms import status
+from harness.output.wording.figures import interval, money
+from harness.output.wording.glossary import status
 from harness.run.cost import Spending, batched_replies
 from harness.run.store import is_baseline
 from harness.run.types import Run
-from harness.scoring.scores import Scores
 from harness.text import labelled, listing
 
 _SPECIAL_SLICES = {"": later("(blank)"), UNREADABLE: later("(unreadable)"), GATHERED: later("(all others)")}
@@ -68,55 +66,6 @@ def slice_value(value: str) -> str:
     return tr(_SPECIAL_SLICES[value]) if value in _SPECIAL_SLICES else value
 
 
-def number(value: float) -> str:
-    return f"{value:.3f}"
-
-
-def score(scores: Scores, name: str) -> str:
-    return number(scores.metrics[name]) + ("*" if name in scores.undefined else "")
-
-
-def undefined_note() -> str:
-    return tr("* undefined: the denominator is zero, so it is given as 0.")
-
-
-def signed(value: float) -> str:
-    return f"{value:+.3f}" if round(value, 3) else "0.000"
-
-
-def interval(ends: tuple[float, float] | None) -> str:
-    return tr("{low} to {high}", low=number(ends[0]), high=number(ends[1])) if ends else ""
-
-
-def signed_interval(ends: tuple[float, float]) -> str:
-    """An end that only just excludes 0 gets the digits that show it."""
-    low, high = (f"{end:+.{_digits(end)}f}" if ends[0] * ends[1] > 0 else signed(end) for end in ends)
-    return tr("{low} to {high}", low=low, high=high)
-
-
-def _digits(value: float) -> int:
-    return next((digits for digits in range(3, 9) if round(value, digits)), 9)
-
-
-def interval_heading(confidence: float) -> str:
-    return tr("{level:g}% interval", level=round(confidence * 100, 1))
-
-
-def p_value(p: float | None) -> str:
-    """Rounded up, so that a p-value just over alpha never looks as if it had reached it."""
-    return "" if p is None else "<0.001" if p < 0.001 else f"{math.ceil(round(p * 1000, 6)) / 1000:.3f}"
-
-
-def points(difference: float) -> str:
-    return tr("{size:.1f} points", size=abs(difference) * 100)
-
-
-def money(amount: float | None, currency: str | None) -> str:
-    if amount is None:
-        return tr("unknown")
-    return f"{amount:,.2f} {currency}" if amount >= 1 or not amount else f"{amount:#.2g} {currency}"
-
-
 def confusion_sentence(confusion: Confusion, repeats: int) -> str:
     counts = {"count": confusion.count, "total": confusion.of, "gold": confusion.gold}
     if repeats == 1:
@@ -144,15 +93,6 @@ def noise_sentence(summary: Summary) -> str:
         len(summary.unstable),
         range=interval(ends),
     )
-
-
-def share_facts(shares: Shares) -> list[str]:
-    return [
-        trn("Outside the denominator: {n:,} empty row.", "Outside the denominator: {n:,} empty rows.", shares.empty),
-        trn("Corrected with {n:,} labelled post.", "Corrected with {n:,} labelled posts.", shares.sample)
-        if shares.sample
-        else tr("Raw shares carry the model's mistakes; --correct-with takes them out."),
-    ]
 
 
 def spending_facts(run: Run, spending: Spending) -> dict[str, str]:

@@ -67,7 +67,7 @@ def part(name: str) -> str:
     return tr(name) if name in _PARTS else name
 
 
-def outcome(name: str) -> str:
+def answer(name: str) -> str:
     """For a label, which stays as it is, or for what stands in for one."""
     return tr(name) if name in _OUTCOMES else name
 

@@ -1,4 +1,4 @@
-"""The commands before and after the experiment: posts to label, and a whole corpus."""
+"""`harness sample`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options
-from harness.cli.asking import report_dry_run, report_run
 from harness.cli.options import COUNT, FILE
 from harness.cli.reporting import report
 from harness.language import tr, trn
@@ -93,52 +92,3 @@ def _sample_unsure(run: str, size: int, sheet: Path, experiment: str | None, run
     drawn = sample_unsure(store.open(run, options.experiment_name(experiment)), size, sheet, store)
     facts = sheet, drawn.sheets[sheet], drawn.pool, drawn.without_confidence, drawn.highest
     report(drawn.as_json(), lambda page: show_unsure(page, *facts), *drawn.next_command)
-
-
-@click.command()
-@click.argument("exp", type=FILE)
-@click.argument("corpus", type=FILE)
-@options.output
-@options.correct_with
-@click.option(
-    "--slice",
-    "slices",
-    multiple=True,
-    metavar="COL",
-    help="Give shares by this column, or by its dates: COL:month, :week, :day, :hour. Default: the experiment's.",
-)
-@options.asking
-@options.batches
-@options.table
-@options.common
-def predict(
-    exp: Path,
-    corpus: Path,
-    output: Path,
-    correct_with: str | None,
-    dry_run: bool,
-    as_json: bool,
-    **given: Any,
-) -> None:
-    """Label a whole corpus, and give each label's share.
-
-    The output has every row and column of the corpus, with NAME_predicted and NAME_status added. NAME is
-    --name, or else the experiment's.
-    """
-    from harness.inputs.dataset import Source
-    from harness.jobs.planning import RunOptions, set_up
-    from harness.jobs.predicting import plan_corpus, predict_corpus
-    from harness.output.terminal.progress import progress_display
-    from harness.run.store import Store
-
-    store = Store(given.pop("runs_dir"))
-    source = Source(corpus, **{key: given.pop(key) for key in ("text", "sheet", "encoding", "columns", "slices")})
-    planned = plan_corpus(set_up(exp, RunOptions(**given)), source, output, correct_with, store)
-    if dry_run:
-        return report_dry_run(planned.run, store)
-    with progress_display() as progress:
-        summary = predict_corpus(planned, store, progress)
-    return report_run(summary, store)
-
-
-COMMANDS = (sample, predict)

@@ -5,18 +5,18 @@ import math
 from harness.analysis.contest import NewestGold, SharedPostsOnly
 from harness.analysis.ranking import BestAnswersLess, Candidate, LeftOut, Ranking, Unpriced
 from harness.language import tr, trn
-from harness.output import terms, wording
-from harness.output.sentences import sentence
+from harness.output.wording import figures, glossary
+from harness.output.wording.findings import sentence
 from harness.text import listing
 
 
-def title(ranking: Ranking) -> str:
+def ranking_title(ranking: Ranking) -> str:
     return trn(
         "{runs} runs on {n:,} post, by {metric}",
         "{runs} runs on {n:,} posts, by {metric}",
         ranking.items,
         runs=len(ranking.runs),
-        metric=terms.metric(ranking.metric),
+        metric=glossary.metric(ranking.metric),
     )
 
 
@@ -26,15 +26,15 @@ def bound(candidate: Candidate) -> float:
 
 
 def cost(candidate: Candidate) -> str:
-    return wording.money(candidate.cost_per_1000, candidate.spending.currency)
+    return figures.money(candidate.cost_per_1000, candidate.spending.currency)
 
 
 def latency(candidate: Candidate) -> str:
     return "" if candidate.latency is None else tr("{seconds:.2f} s", seconds=candidate.latency)
 
 
-def score(ranking: Ranking, candidate: Candidate) -> str:
-    return wording.score(candidate.scores, ranking.metric)
+def ranked_score(ranking: Ranking, candidate: Candidate) -> str:
+    return figures.marked_score(candidate.scores, ranking.metric)
 
 
 def against_reference(ranking: Ranking, candidate: Candidate) -> str:

@@ -2,10 +2,10 @@
 
 from harness.analysis import baseline, grading, nightly
 from harness.language import joined, tr, trn
-from harness.output import terms
-from harness.output.sentences import sentence, some_of
-from harness.output.wording import money
-from harness.output.wording_cause import cause_sentences
+from harness.output.wording import glossary
+from harness.output.wording.cause import cause_sentences
+from harness.output.wording.figures import money
+from harness.output.wording.findings import sentence, some_of
 from harness.run.cost import spending
 from harness.text import excerpt, listing
 
@@ -145,5 +145,5 @@ def _lowers_the_bar(found: baseline.LowersTheBar) -> str:
     return tr(
         "The run is worse than the baseline that it replaces ({old}) in {metrics}, so that drop will pass from now on.",
         old=found.old_baseline,
-        metrics=listing(map(terms.metric, found.metrics), 3),
+        metrics=listing(map(glossary.metric, found.metrics), 3),
     )

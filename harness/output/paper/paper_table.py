@@ -22,7 +22,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class PaperTable:
     name: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Value]]
