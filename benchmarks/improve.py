@@ -13,7 +13,7 @@ from benchmarks.support import workspace
 from harness.analysis.gate import Rules
 from harness.inputs.experiment import Gate
 from harness.scoring.answers import Answers
-from harness.search.state import alpha_of_use
+from harness.search.holdout_uses import alpha_of_use
 from tests.support.mock import MockServer
 from tests.support.rule_world import LABELS, World
 from tests.support.searching import classify, responder, search_in_process, set_up, share_of_gain

@@ -6,7 +6,7 @@ from scipy.stats import beta
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from harness.scoring.agreement import coefficients, coincidences
-from harness.scoring.votes import most_doubtful_first, support, vote_shares
+from harness.scoring.votes import most_doubtful_first, own_and_rival, vote_shares
 from tests.support.annotators import draw_ratings, independent_models, planted_and_found
 
 
@@ -66,7 +66,7 @@ def test_the_ranking_is_cleanlabs_normalised_margin():
     models = [[rng.integers(5, size=(300, repeats)) for repeats in runs] for runs in ([1], [3, 1], [2, 2, 1])]
     shares = np.mean([np.mean([np.eye(5)[run].mean(axis=1) for run in runs], axis=0) for runs in models], axis=0)
     expected = get_normalized_margin_for_each_label(gold, shares)
-    own, rival = support(vote_shares(models, 5), gold)
+    own, rival = own_and_rival(vote_shares(models, 5), gold)
     assert (own - rival + 1) / 2 == pytest.approx(expected)
     assert np.diff(expected[most_doubtful_first(own, rival)]).min() > -1e-9
 

@@ -57,6 +57,20 @@ def test_agreeing_on_few_posts_shows_nothing_and_copies_add_no_certainty():
     assert standings(copied, "accuracy")[0].p_best == pytest.approx(0.125, abs=0.015)
 
 
+def test_the_order_of_the_labels_does_not_change_a_standing():
+    def standing(gold, *others):
+        """One run is always right, and the other gives six posts each of the other labels once."""
+        steady, wavering = np.full((2, 40, 2), gold)
+        wavering[:6] = others
+        exact = np.ones((40, 2), bool)
+        runs = [Answers(("a", "b", "c"), steady[:, 0], said, exact, np.arange(40)) for said in (steady, wavering)]
+        return standings(runs, "accuracy")[1]
+
+    in_the_middle, first = standing(1, 0, 2), standing(0, 1, 2)
+    assert in_the_middle.behind_at_most == pytest.approx(first.behind_at_most, abs=0.005)
+    assert in_the_middle.p_best == pytest.approx(0.5**6, abs=0.01)
+
+
 def test_error_rates_on_nine_candidates():
     def draws(case, count):
         return [standings(candidates(case, seed), "accuracy", reference=0) for seed in range(count)]

@@ -13,7 +13,7 @@ from harness.scoring.disagreements import compare_on_disagreements
 from harness.scoring.paired import compare
 from harness.scoring.permutation import adjusted_p_values
 from harness.scoring.scores import score
-from harness.scoring.step_down import step_down
+from harness.scoring.step_down import step_down_by_family
 from tests.support.sampled_runs import zipf
 from tests.support.scenarios import draw
 from tests.support.simulation import SimulatedTask
@@ -28,17 +28,17 @@ def independent_metrics(*unadjusted):
 
 
 def test_the_step_down_is_holm_and_sidak_s_for_independent_metrics():
-    adjusted = step_down(independent_metrics(0.2, 0.01, 0.04), np.zeros(3, bool))
+    adjusted = step_down_by_family(independent_metrics(0.2, 0.01, 0.04), np.zeros(3, bool))
     assert adjusted == pytest.approx([0.2, 1 - 0.99**3, 1 - 0.96**2], abs=0.008)
 
 
 def test_a_less_surprising_metric_never_gets_a_smaller_adjusted_p_value():
-    first, second = step_down(independent_metrics(0.03, 0.04), np.zeros(2, bool))
+    first, second = step_down_by_family(independent_metrics(0.03, 0.04), np.zeros(2, bool))
     assert second == first == pytest.approx(1 - 0.97**2, abs=0.008)
 
 
 def test_many_labels_do_not_drown_accuracy():
-    adjusted = step_down(independent_metrics(0.01, *[0.5] * 50), np.arange(51) > 0)
+    adjusted = step_down_by_family(independent_metrics(0.01, *[0.5] * 50), np.arange(51) > 0)
     assert adjusted[0] == pytest.approx(0.02, abs=0.005)
 
 

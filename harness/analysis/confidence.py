@@ -17,7 +17,7 @@ from harness.run.types import Run, ScoredRun
 from harness.scoring import selective
 from harness.scoring.answers import Floats, Interval
 from harness.scoring.copies import cluster_numbers
-from harness.scoring.selective import NONE, Effort, Point, Separation
+from harness.scoring.selective import NONE, Effort, Separation, SurestPart
 
 TARGET = 0.95
 _LEVELS = (0.5, 0.7, 0.9, 0.99)
@@ -45,7 +45,7 @@ class OutsideSchema(Finding):
 class GoldTest:
     separation: Separation
     """Among the replies that have a confidence. Those with no label would flatter it."""
-    curve: list[Point]
+    curve: list[SurestPart]
     effort: Effort
     posts: int
 

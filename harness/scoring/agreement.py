@@ -6,14 +6,14 @@ Sources: Cohen 1960, "A coefficient of agreement for nominal scales"; Krippendor
 alpha-reliability", for nominal data with gaps; Rubin 1981, "The Bayesian bootstrap".
 """
 
-from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.scoring.answers import Floats, Interval, Ints
+from harness.scoring.clusters import alike_clusters
 
 NOT_RATED = -1
 _DRAWS, _SEED = 1999, 1960
@@ -47,8 +47,9 @@ class _Sums(NamedTuple):
 
 
 def coefficients(ratings: Ints, cluster: Ints) -> dict[str, Coefficient | None]:
-    """`agreement`, `kappa` and `alpha`. Copies of a post share a number in `cluster`, and are resampled together.
+    """From the ratings, the coefficients `agreement`, `kappa` and `alpha`, each with its interval.
 
+    Copies of a post share a number in `cluster`, and are resampled together.
     Kappa is None unless there are two annotators. Kappa and alpha are None where only one label was ever given,
     since chance alone then explains all agreement.
     """
@@ -78,15 +79,18 @@ def coefficients(ratings: Ints, cluster: Ints) -> dict[str, Coefficient | None]:
 
 
 def _raw(sums: _Sums) -> Floats:
+    """The share of the pairs of annotators who agree, for the average post."""
     return sums.agreement / sums.posts
 
 
 def _kappa(sums: _Sums) -> Floats:
+    """How far agreement gets from chance towards 1, if each annotator guesses in their own proportions."""
     chance: Floats = (sums.first * sums.others).sum(axis=-1) / sums.posts**2
     return (_raw(sums) - chance) / (1 - chance)
 
 
 def _alpha(sums: _Sums, ratings: int) -> Floats:
+    """1 less the disagreement within posts, as a share of that between any two of the `ratings` given."""
     by_label = sums.first + sums.others
     total = by_label.sum(axis=-1)
     observed: Floats = 1 - sums.matched / total
@@ -107,11 +111,7 @@ def _resample(ratings: Ints, cluster: Ints, label_count: int) -> tuple[Floats, F
     gamma, so the cost grows with the kinds and not with the posts.
     """
     patterns, pattern = np.unique(ratings, axis=0, return_inverse=True)
-    pattern = pattern.ravel()
-    order = np.lexsort((pattern, cluster))
-    edges = np.flatnonzero(np.diff(cluster[order], prepend=-1, append=-1)).tolist()
-    in_order = tuple(pattern[order].tolist())
-    kinds = sorted(Counter(in_order[start:end] for start, end in pairwise(edges)).items())
+    kinds = alike_clusters(cluster, pattern.ravel())
 
     rng = np.random.default_rng(_SEED)
     observed, resampled = np.zeros(3 + 2 * label_count), np.zeros((_DRAWS, 3 + 2 * label_count))

@@ -62,19 +62,22 @@ def group_clusters(runs: Sequence[Answers], *, keep_repeat_order: bool = False, 
     """
     codes = [replies(run) if keep_repeat_order else np.sort(replies(run), axis=1) for run in runs]
     kind_of_row, example_of_kind = _kinds(runs[0].gold, np.hstack(codes))
-
-    # A cluster is described by the sorted kinds of its rows, and equal descriptions make a group.
-    order = np.lexsort((kind_of_row, runs[0].cluster))
-    edges = np.flatnonzero(np.diff(runs[0].cluster[order], prepend=-1, append=-1)).tolist()
-    kinds = tuple(kind_of_row[order].tolist())
     groups: list[tuple[tuple[int, ...], int]] = []
-    for description, size in sorted(Counter(kinds[start:end] for start, end in pairwise(edges)).items()):
+    for description, size in alike_clusters(runs[0].cluster, kind_of_row):
         groups += [(description, size)] if size >= smallest else [(description, 1)] * size
     return Groups(
         sizes=np.array([size for _, size in groups], dtype=np.int64),
         rows=example_of_kind[[kind for description, _ in groups for kind in description]],
         starts=np.cumsum([0, *(len(description) for description, _ in groups)]),
     )
+
+
+def alike_clusters(cluster: Ints, kind: Ints) -> list[tuple[tuple[int, ...], int]]:
+    """From each row's cluster and kind: each mix of kinds that makes up a cluster, and how many clusters have it."""
+    order = np.lexsort((kind, cluster))
+    edges = np.flatnonzero(np.diff(cluster[order], prepend=-1, append=-1)).tolist()
+    kinds = tuple(kind[order].tolist())
+    return sorted(Counter(kinds[start:end] for start, end in pairwise(edges)).items())
 
 
 def _kinds(gold: Ints, codes: Ints) -> tuple[Ints, Ints]:

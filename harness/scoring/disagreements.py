@@ -9,7 +9,7 @@ from harness.scoring.answers import Bools, Interval, Ints
 from harness.scoring.clusters import SEED
 from harness.scoring.differences import agreeing, confidence_for
 from harness.scoring.intervals import DRAWS, tail_for
-from harness.scoring.paired import Outcome, direction, outcome
+from harness.scoring.paired import Outcome, direction, outcome_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,8 @@ def compare_on_disagreements(
     `parsed` is 1 if only B gave a label, -1 if only A did, else 0. `labelled` has the sample's rows, and `gains`
     has for each 1 if B fixed it, -1 if B broke it, else 0.
 
+    The change in accuracy is the share of the rows that differ, times the sample's mean gain. It is tested by
+    flipping signs, and its interval is a Bayesian bootstrap (Rubin, 1981).
     Labelling every disagreement leaves doubt all the same, since asking again would give other ones.
     """
     _, cluster = np.unique(cluster, return_inverse=True)
@@ -73,7 +75,8 @@ def compare_on_disagreements(
         moves[name] = direction(delta, p_adjusted, alpha, tolerance)
     dropped = tuple(name for name, move in moves.items() if move < 0)
     gained = ("accuracy",) if moves["accuracy"] > 0 else ()
-    return SampledVerdict(outcome(fell=bool(dropped), rose=bool(gained)), alpha, confidence, metrics, dropped, gained)
+    verdict = outcome_of(fell=bool(dropped), rose=bool(gained))
+    return SampledVerdict(verdict, alpha, confidence, metrics, dropped, gained)
 
 
 def _by_cluster(cluster: Ints, differs: Bools, labelled: Ints, gains: Ints) -> Ints:
@@ -88,7 +91,8 @@ def _sign_flip_test(gains: Ints) -> float:
 
     This is Fisher's randomisation test for pairs (1935). Where no post has copies, it is the sign test.
     """
-    chances = np.ones(1)  # of each total that the gains alone may reach
+    # `chances[n]` is the chance that the clusters which fall on the side of gains add up to n.
+    chances = np.ones(1)
     for size in np.abs(gains[gains != 0]):
         chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
     lesser_side = min(gains[gains > 0].sum(), -gains[gains < 0].sum())

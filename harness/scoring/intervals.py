@@ -26,12 +26,15 @@ def tail_for(confidence: float) -> int:
 
 
 def run_intervals(run: Answers) -> Floats:
-    """Two rows, with the lower and the upper end of the 95% interval of every measured metric."""
+    """From one run, the 95% intervals of its `measured_names`: a row of lower ends, and a row of upper ones."""
     return _intervals([run], 0.95)
 
 
 def difference_intervals(a: Answers, b: Answers, confidence: float = 0.95) -> Floats:
-    """The same for B less A. The imagined post is one that B broke, and then one that B fixed."""
+    """From two runs on the same posts, the same for B less A.
+
+    The imagined post is one that B broke, and then one that B fixed.
+    """
     return _intervals([a, b], confidence)
 
 
@@ -67,7 +70,10 @@ def _bootstrap(groups: Groups, runs: Sequence[Answers], rng: np.random.Generator
 
 
 def _contrast(values: Floats, others: Floats | None = None) -> Floats:
-    """From values with the runs along the first axis: the only run's, or else B's less A's (from `others`)."""
+    """What the interval is of, from values with the runs along the first axis: the only run's, or B's less A's.
+
+    Given `others`, A's values are taken from there.
+    """
     last: Floats = values[-1]
     return last if len(values) == 1 else last - (values if others is None else others)[0]
 

@@ -67,7 +67,7 @@ def _accuracy(m: Margins) -> Floats:
 
 
 def _kappa(m: Margins) -> Floats:
-    """Cohen (1960)."""
+    """Cohen's kappa (1960): how far accuracy gets from that of guessing, on the way to 1."""
     return _ratio(m.right * m.total - m.chance, _short_of(m.total**2, m.chance))
 
 
@@ -112,7 +112,7 @@ def margin_count(labels: Sequence[str]) -> int:
 
 
 def contributions(answers: Answers) -> tuple[Ints, Ints]:
-    """For each row, the margins to which it adds, and how many replies it adds to each."""
+    """Two arrays with a line for each row: the places of the margins that it adds to, and how much it adds."""
     k, gold, predicted = len(answers.labels), answers.gold, answers.predicted
     one = np.ones_like(gold)
     parts = [
@@ -176,7 +176,7 @@ def _sum(values: Floats) -> Floats:
 
 
 def _short_of(whole: Floats, part: Floats) -> Floats:
-    """A difference in which rounding does not pass for a denominator."""
+    """`whole` less `part`, or NaN where only rounding parts them, so that nothing is divided by a rounding error."""
     rest = whole - part
     return np.where(rest > 1e-12 * whole, rest, np.nan)
 

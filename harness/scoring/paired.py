@@ -68,7 +68,10 @@ def compare(
     tolerance: float = 0.0,
     luck: float = 1,
 ) -> Verdict:
-    """B against A. They have the same labels, gold and clusters, row by row, and any numbers of repeats.
+    """From two runs, every metric's change from A to B, and a verdict by the tests of `permutation.py`.
+
+    The runs have the same labels, gold and clusters, row by row, and any numbers of repeats. A change counts if its
+    adjusted p-value is at most `alpha` and it is larger than `tolerance`.
 
     `gated` are the metrics that decide the verdict, by default accuracy, macro-F1 and each label's recall.
     Those of `fail_only` are gated too, but their rise counts only if `gated` names them. For `luck`, see
@@ -90,7 +93,7 @@ def compare(
     confidence = confidence_for(alpha, families=len({"/" in name for name in judged}))
     metrics = _differences(a, b, p | _exact_p_values(a, b), p_adjusted, alpha, confidence)
     return Verdict(
-        verdict=outcome(fell=bool(dropped), rose=bool(gained)),
+        verdict=outcome_of(fell=bool(dropped), rose=bool(gained)),
         alpha=alpha,
         confidence=confidence,
         metrics=metrics,
@@ -110,7 +113,7 @@ def direction(delta: float, p_adjusted: float, alpha: float, tolerance: float) -
     return 1 if delta > 0 else -1
 
 
-def outcome(*, fell: bool, rose: bool) -> Outcome:
+def outcome_of(*, fell: bool, rose: bool) -> Outcome:
     if fell:
         return "mixed" if rose else "regressed"
     return "improved" if rose else "no_clear_change"
@@ -146,6 +149,7 @@ def _unearned_gains(
 
 
 def _too_few(run: Answers, judged: Sequence[Difference], alpha: float, tolerance: float) -> bool:
+    """Whether every interval leaves room for a sizeable drop, or even all posts breaking would not reach alpha."""
     unseen = [change.delta - change.ci[0] for change in judged if not change.undefined]
     coarse = all(drop > max(COARSE, tolerance) for drop in unseen if drop > 0)
     alpha_out_of_reach = 0.5 ** len(np.unique(run.cluster)) > alpha
@@ -168,6 +172,7 @@ def gated_names(run: Answers, chosen: Sequence[str] | None) -> tuple[str, ...]:
 def _differences(
     a: Answers, b: Answers, p: dict[str, float], p_adjusted: dict[str, float], alpha: float, confidence: float
 ) -> dict[str, Difference]:
+    """Puts each metric's two values beside its p-values, with an interval that agrees with the one that is shown."""
     measured = measure(np.stack([margins_of(a), margins_of(b)]))
     first, second = or_zero(measured).tolist()
     low, high = difference_intervals(a, b, confidence).tolist()

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from harness.scoring.answers import Answers, Floats, Ints
 from harness.scoring.clusters import SEED, common_unit, group_clusters, replies, resample, with_replies
 from harness.scoring.metrics import margins_of, measured_names, measurer
-from harness.scoring.step_down import step_down
+from harness.scoring.step_down import step_down_by_family
 
 PERMUTATIONS = 9999
 TIE = 1e-12
@@ -32,7 +32,10 @@ _WORTH_GROUPING = 12
 
 
 def sign_test(fixed: int, broken: int) -> float:
-    """The exact one-sided p-value of so uneven a split, in the direction that it leans (McNemar's exact test)."""
+    """The chance that fair coins split as unevenly as these two counts, in the direction that they lean.
+
+    This one-sided p-value is the exact form of McNemar's test (1947).
+    """
     n, ways, total = fixed + broken, 1, 0
     for k in range(min(fixed, broken) + 1):
         total += ways
@@ -41,7 +44,7 @@ def sign_test(fixed: int, broken: int) -> float:
 
 
 def changes(a: Answers, b: Answers) -> dict[str, float]:
-    """B less A in every measured metric."""
+    """B less A in every measured metric, by name. A difference that is mere rounding is 0."""
     names = measured_names(a.labels)
     first, second = measurer(names, a.labels)(np.stack([margins_of(a), margins_of(b)]))
     return dict(zip(names, np.where(np.abs(second - first) > TIE, second - first, 0.0).tolist(), strict=True))
@@ -50,7 +53,10 @@ def changes(a: Answers, b: Answers) -> dict[str, float]:
 def permutation_test(
     a: Answers, b: Answers, gated: Sequence[str], *, luck: float = 1
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """A two-sided, unadjusted p-value for every measured metric, and then what `adjusted_p_values` gives."""
+    """From two runs on the same posts, two sets of p-values by the metrics' names.
+
+    The first is two-sided and unadjusted, for every measured metric. The second is that of `adjusted_p_values`.
+    """
     return _test(a, b, measured_names(a.labels), gated, PERMUTATIONS, luck)
 
 
@@ -59,9 +65,9 @@ def adjusted_p_values(
 ) -> dict[str, float]:
     """For each gated metric, a one-sided p-value in the direction of its change, adjusted for all of them.
 
-    A `luck` over 1 is for an A that is compared with again and again. It requires dealing even with equal
-    repeats, and multiplies that test's p-values. A steady change passes all the same, while a difference that
-    comes of lucky replies to wavering posts does not.
+    A `luck` over 1 is for a baseline, whose lucky replies would otherwise raise the same false alarm every night.
+    The replies are then dealt even with equal repeats, and that test's p-values are multiplied by `luck`. A steady
+    change is found all the same, while one that rests on a few wavering posts is not.
     """
     chosen = set(gated)
     return _test(a, b, [name for name in measured_names(a.labels) if name in chosen], gated, permutations, luck)[1]
@@ -101,7 +107,7 @@ def _p_values(observed: dict[str, float], batches: Iterator[Floats], gated: Sequ
     adjusted = np.ones(len(differences))
     for sign in (-1, 1):
         if (moved := sign * delta[is_gated] > 0).any():
-            adjusted[moved] = step_down(sign * differences, per_label[is_gated])[moved]
+            adjusted[moved] = step_down_by_family(sign * differences, per_label[is_gated])[moved]
     return as_far / differences.shape[1], adjusted
 
 

@@ -41,13 +41,17 @@ def corrected_shares(labels: Sequence[str], corpus: Ints, sample: Ints, gold: In
 
 
 def _share(posts: Ints, labelled: Ints, found: Ints) -> CorrectedShare:
-    """From three counts on either side: its posts, those labelled, and those found to have the label."""
+    """One label's share. Each argument has two counts: where the model gave the label, and where it did not.
+
+    They count the corpus's posts, those of them that were labelled, and those found to have the label.
+    """
     rng, total = np.random.default_rng(SEED), max(posts.sum(), 1)
     # A side with no labelled post says nothing of λ, which is then 0.
     rates = np.where(labelled > 0, found / np.maximum(labelled, 1), found.sum() / max(labelled.sum(), 1))
     estimate = float(posts @ rates / total)
 
-    # Jeffreys' interval for each rate, since the normal one is certain of a side on which nothing was found.
+    # Jeffreys' interval for each rate (Brown, Cai and DasGupta, 2001), since the normal one is certain of a side
+    # on which nothing was found.
     drawn = rng.beta(found + 0.5, labelled - found + 0.5, (DRAWS, 2))
     shares = np.sort((found + rng.binomial(posts - labelled, drawn)).sum(axis=1) / total)
     tail = tail_for(0.95)

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.scoring.answers import Answers, Floats, Ints
-from harness.scoring.clusters import SEED, common_unit, group_clusters, resample
+from harness.scoring.clusters import SEED, common_unit, group_clusters, replies, resample
 from harness.scoring.intervals import difference_intervals
 from harness.scoring.metrics import margins_of, measured_names, measurer
 from harness.scoring.permutation import TIE
+from harness.scoring.step_down import ROUNDING, step_down
 
 ALPHA = 0.05
 SWAPS = 3999
 _SMALLEST_GROUP = 4
 """For fewer clusters, a coin for each is quicker than one binomial draw."""
-_ROUNDING = 1e-7
-"""Standardised leads closer than this are equal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +44,16 @@ def standings(runs: Sequence[Answers], metric: str, reference: int | None = None
     These are multiple comparisons with the best (Hsu 1984, Annals of Statistics 12, 1136), in the form for unequal
     variances of Edwards and Hsu (1983, JASA 78, 965). Each run in turn is supposed to be the best. It is ruled out if
     another leads it by more than the luckiest of so many rivals would by chance.
+
+    `reference` is the position of the run that the others should beat. Their leads over it are tested by a step-down,
+    whose first step is Hansen's test for superior predictive ability (2005, JBES 23, 365), with his upper p-value.
     """
     unit = common_unit(runs)
     totals = np.stack([margins_of(run) * (unit // run.repeats) for run in runs])
     scores = _one_metric(metric, runs[0].labels)(totals)
     lead = scores[None, :] - scores[:, None]
     lead[np.abs(lead) <= TIE] = 0
+
     # z[i, j] has the lead of run j over run i in standard errors: as it was seen, and then after each swap.
     z = _leads_by_chance(runs, totals, metric)
     z[..., 0] = lead
@@ -64,16 +67,17 @@ def standings(runs: Sequence[Answers], metric: str, reference: int | None = None
     z[itself] = -np.inf
 
     luckiest = z.max(axis=1)
-    p_best = np.mean(luckiest >= luckiest[:, :1] - _ROUNDING, axis=1)
+    p_best = np.mean(luckiest >= luckiest[:, :1] - ROUNDING, axis=1)
+    p_reference = step_down(z[reference]) if reference is not None else None
+
     critical = np.quantile(luckiest, 1 - ALPHA, axis=1, method="higher")
-    # Swaps see no doubt where two runs agree, however few the posts. With these two allowances, the bound on a count
-    # of posts is close to the exact one for a Poisson count, which is 3 where none was seen.
+    # Swaps see no doubt where two runs agree, however few the posts. So one post is added to the lead, and two to
+    # its error. A bound on a count of posts is then close to the exact Poisson one, which is 3 where none was seen.
     post = _one_post(runs[int(scores.argmax())], metric)
     reach = lead + post + np.hypot(critical * error * caution, 2 * post)
     behind = reach.max(axis=1, where=~itself & (p_best > ALPHA), initial=0)
     # The run with the top score need not be the truly best, but no bound may deny the gap that the table shows.
     behind = np.maximum(behind, lead.max(axis=1))
-    p_reference = _step_down(z[reference]) if reference is not None else None
     return [
         Standing(
             score=float(scores[run]),
@@ -110,28 +114,16 @@ def _leads_by_chance(runs: Sequence[Answers], totals: Floats, metric: str) -> Fl
 
 
 def _disagreements(runs: Sequence[Answers]) -> Floats:
-    """Runs by runs: in how many clusters the two answer differently, or 1 if in none."""
-    said = np.stack([(run.predicted + 0.5 * run.exact).mean(axis=1) for run in runs])
-    counts = [[len(np.unique(runs[0].cluster[differs])) for differs in said != own] for own in said]
+    """Runs by runs: in how many clusters the two answer differently, or 1 if in none. The repeats' order is ignored."""
+    unit = common_unit(runs)
+    said = np.stack([np.sort(np.tile(replies(run), unit // run.repeats), axis=1) for run in runs])
+    counts = [[len(np.unique(runs[0].cluster[differs])) for differs in (said != own).any(axis=2)] for own in said]
     return np.maximum(counts, 1.0)
 
 
 def _one_post(run: Answers, metric: str) -> float:
     """About how far one post moves the metric. The interval of a run against itself reaches three unseen posts."""
     return float(difference_intervals(run, run)[1][measured_names(run.labels).index(metric)] / 3)
-
-
-def _step_down(z: Floats) -> Floats:
-    """Adjusted p-values for the leads over one run, from runs by swaps with the seen leads first.
-
-    It is the step-down of Romano and Wolf (2005, Econometrica 73, 1237). Its first step is the test for superior
-    predictive ability of Hansen (2005, JBES 23, 365), with his upper p-value.
-    """
-    order = np.argsort(z[:, 0], kind="stable")
-    luckiest = np.maximum.accumulate(z[order], axis=0)
-    p = np.empty(len(z))
-    p[order[::-1]] = np.maximum.accumulate(np.mean(luckiest >= z[order, :1] - _ROUNDING, axis=1)[::-1])
-    return p
 
 
 def _one_metric(name: str, labels: Sequence[str]) -> Callable[[Floats], Floats]:

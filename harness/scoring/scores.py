@@ -42,7 +42,10 @@ class Scores:
 
 
 def score(answers: Answers, *, intervals: bool = True) -> Scores:
-    """Every metric of one run. Leaving out the intervals saves nearly all the time."""
+    """From one run's answers, the metrics of `metrics.py` with the intervals of `intervals.py`.
+
+    Leaving out the intervals saves nearly all the time.
+    """
     names, margins = measured_names(answers.labels), margins_of(answers)
     measured = measure(margins)
     metrics: dict[str, float] = dict(zip(names, or_zero(measured).tolist(), strict=True))

@@ -31,7 +31,7 @@ class Separation:
 
 
 @dataclass(frozen=True)
-class Point:
+class SurestPart:
     """The replies whose confidence reaches a threshold."""
 
     threshold: float | None
@@ -79,7 +79,7 @@ def _share_below(values: Floats, others: Floats) -> Floats:
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(others))
 
 
-def accuracy_by_share_kept(confidence: Floats, right: Bools, cluster: Ints) -> list[Point]:
+def accuracy_by_share_kept(confidence: Floats, right: Bools, cluster: Ints) -> list[SurestPart]:
     """The accuracy of ever fewer and surer replies (El-Yaniv and Wiener 2010), with the usual 95% interval.
 
     No threshold can part equal confidences, so each point is at the share nearest to the wanted one.
@@ -93,14 +93,15 @@ def accuracy_by_share_kept(confidence: Floats, right: Bools, cluster: Ints) -> l
         as_answers = Answers(("right", "wrong"), np.zeros(kept[at], np.int64), 1 - hits, hits, cluster[rows])
         threshold = float(levels[at]) if at else None
         ci = score(as_answers).intervals["accuracy"]
-        points.append(Point(threshold, float(rows.mean()), int(kept[at]), float(hits.mean()), ci))
+        points.append(SurestPart(threshold, float(rows.mean()), int(kept[at]), float(hits.mean()), ci))
     return points
 
 
 def effort_to_reach(target: float, confidence: Floats, right: Bools, cluster: Ints) -> Effort:
-    """The 95% interval is by the Bayesian bootstrap over clusters, as in `intervals.py`.
+    """The share of the replies that a person must check, least sure first, for the whole to reach a target accuracy.
 
-    Its imagined post is among the surest: a wrong one for the upper end, and a right one for the lower.
+    The 95% interval is by the Bayesian bootstrap over clusters (Rubin, 1981), as in `intervals.py`. Its imagined
+    post is among the surest: a wrong one for the upper end, and a right one for the lower.
     """
     _, level = np.unique(-confidence, return_inverse=True)
     _, cluster, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
@@ -116,7 +117,10 @@ def effort_to_reach(target: float, confidence: Floats, right: Bools, cluster: In
 
 
 def _to_check(target: float, replies: Floats | Ints, mistakes: Floats | Ints) -> float:
-    """From running totals, surest level first. Among equal confidences the mistakes are taken to be evenly spread."""
+    """The share to check, from running totals of the replies and the mistakes, with the surest level first.
+
+    Among equal confidences the mistakes are taken to be evenly spread.
+    """
     allowed = (1 - target) * replies[-1]
     at = int(mistakes.searchsorted(allowed + 1e-9, "right"))
     if at == len(replies):

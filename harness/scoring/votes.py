@@ -27,7 +27,7 @@ def vote_shares(models: Sequence[Sequence[Ints]], label_count: int) -> Floats:
     return shares
 
 
-def support(shares: Floats, gold: Ints) -> tuple[Floats, Floats]:
+def own_and_rival(shares: Floats, gold: Ints) -> tuple[Floats, Floats]:
     """For each post, the share of the votes that its gold label got, and the share that its strongest rival got.
 
     The first minus the second is the margin, from -1 to 1. Halved and shifted to run from 0 to 1, it is cleanlab's

@@ -21,20 +21,20 @@ INCLUDES = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 _LONGEST_POST, _LONGEST_REPLY = 600, 200
 
 
-class Confusion(NamedTuple):
+class Mixup(NamedTuple):
     """A kind of mistake. Replies in the wrong form are one kind whatever the post, with None in both fields."""
 
     gold: str | None
     said: str | None
 
     @classmethod
-    def of(cls, post: Item, answer: Answer) -> "Confusion":
+    def of(cls, post: Item, answer: Answer) -> "Mixup":
         return cls(None, None) if answer.label in (None, post.gold) else cls(post.gold, answer.label)
 
 
 @dataclass(frozen=True)
 class Mistakes:
-    confusion: Confusion
+    mixup: Mixup
     count: int
     shown: Sequence[tuple[Item, Answer]]
 
@@ -116,7 +116,7 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def _heading(group: Mistakes) -> str:
-    gold, said = group.confusion
+    gold, said = group.mixup
     if gold is None:
         return trn("{n:,} reply was not a plain label", "{n:,} replies were not a plain label", group.count)
     return trn(

@@ -10,7 +10,7 @@ from harness.model.tokens import guess_prompt_tokens, guess_tokens
 from harness.model.types import Reply, Request, Usage
 from harness.run.cost import Tariff, estimate
 from harness.run.types import Charge
-from harness.search.state import Journal, Role
+from harness.search.journal import Journal, Role
 
 _MARGIN = 1.1
 """What is set aside for the held-out passes, against what they are expected to cost."""
@@ -46,7 +46,7 @@ class Funds:
 
     def spent(self, role: Role) -> float:
         tariff = self.tariffs[role]
-        paid = (entry.reply for entry in self._journal.entries if entry.role == role and entry.paid)
+        paid = (line.reply for line in self._journal.lines if line.role == role and line.paid)
         return tariff.bill(Charge(reply.time, reply.usage) for reply in paid) if tariff else 0.0
 
     def learn(self, request: Request, reply: Reply) -> None:
@@ -72,7 +72,7 @@ class Funds:
         tariff = self.tariffs["editor"]
         if tariff is None:
             return 0.0
-        usages = [entry.reply.usage for entry in self._journal.entries if entry.role == "editor"]
+        usages = [line.reply.usage for line in self._journal.lines if line.role == "editor"]
         written = round(guess_tokens(template)) + _EDITOR_REMARKS
         usages += [Usage(guess_prompt_tokens(request), 0, written) for request in requests]
         return len(requests) * max((tariff.at_peak(usage) for usage in usages if usage), default=0)

@@ -47,6 +47,7 @@ class Goal:
             for name in kind:
                 self._weights[names.index(name)] = rows[name] / sum(rows[other] for other in kind) / len(kinds)
 
+        # The largest standard error that a share of n posts can have is 0.5 / √n.
         at_start = or_zero(measure(self.start))
         self._floors = np.array([gate.floors.get(name, -1.0) for name in names])
         for name in gated:
@@ -66,12 +67,15 @@ class Goal:
         return margins
 
     def value(self, margins: Floats) -> Floats:
-        """Takes margins with any leading dimensions."""
+        """The goal's value for margins with any leading dimensions."""
         metrics = _metrics(margins)
         return np.asarray(metrics @ self._weights - self._shortfall(metrics))
 
     def plausible_values(self, draws: Floats) -> Floats:
-        """For draws of one prompt's margins. The shortfall is that of their mean, or mere doubt would be punished."""
+        """A value for each draw of one prompt's margins.
+
+        The shortfall is that of the draws' mean, since otherwise a prompt would lose by mere doubt about it.
+        """
         metrics = _metrics(draws)
         return np.asarray(metrics @ self._weights - self._shortfall(metrics.mean(axis=0)))
 

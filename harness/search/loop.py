@@ -14,9 +14,9 @@ from harness.inputs.dataset import Item
 from harness.inputs.experiment import Gate
 from harness.language import ENGLISH, speaking
 from harness.model.types import Reply
-from harness.search.aiming import AIMED, Aim, Aiming, Groups
-from harness.search.briefing import MISTAKES_SHOWN, RIGHT_SHOWN, Confusion, Mistakes, Subject, briefing
-from harness.search.candidate import Candidate, Fate, changed_lines, estimate_change
+from harness.search.aiming import AIMED, Aim, Aiming, Strata
+from harness.search.briefing import MISTAKES_SHOWN, RIGHT_SHOWN, Mistakes, Mixup, Subject, briefing
+from harness.search.candidate import CandidatePrompt, Fate, changed_lines, estimate_change
 from harness.search.checks import Checks, FlawedError, template_in
 from harness.search.goal import Answer, Goal
 from harness.text import excerpt
@@ -36,10 +36,13 @@ _FIRST_SAMPLE = 24
 _KEEP, _DROP, _HOPELESS = 0.95, 0.6, 0.1
 """The chances of beating the leader at which a candidate is kept or dropped."""
 _EARNED = 25
-"""One stray answer can sink a small sample. So each mended post of the aim earns this many, unless all is hopeless."""
+"""One stray answer can sink a small sample. So until a candidate has been asked about this many posts for each post of
+its aim that it mended, it is dropped only if it is hopeless."""
 _RIVAL = 0.2
-"""A line stays alive while it has this chance of beating the leader."""
-_STALE_ROUNDS, _IDLE_ROUNDS, _FLAWED_IN_A_ROW = 3, 10, 12
+"""A template that is not the leader is still edited while it has this chance of being the better one."""
+_STALE_ROUNDS, _IDLE_ROUNDS = 3, 10
+"""After so many rounds with no gain the leader is asked about every post, and after so many the search ends."""
+_FLAWED_IN_A_ROW = 12
 
 
 class OutOfMoneyError(Exception):
@@ -52,8 +55,8 @@ class _OutOfRequestsError(Exception):
 
 @dataclass(frozen=True)
 class Found:
-    best: Candidate | None
-    candidates: list[Candidate]
+    best: CandidatePrompt | None
+    candidates: list[CandidatePrompt]
     requests: int
     stop: Stop
 
@@ -85,11 +88,11 @@ class Search:
         self._subject, self._checks, self._gate, self._posts = subject, checks, gate, posts
         self._classify, self._edit, self._allowed = classify, edit, requests
         self._rng = np.random.default_rng(seed)
-        self._first = Candidate(0, subject.template, fate="kept")
-        self._candidates: list[Candidate] = []
+        self._first = CandidatePrompt(0, subject.template, fate="kept")
+        self._candidates: list[CandidatePrompt] = []
         self._requests = 0
 
-    def run(self, on_kept: Callable[[Candidate], None] = lambda _: None) -> Found:
+    def run(self, on_kept: Callable[[CandidatePrompt], None] = lambda _: None) -> Found:
         stop: Stop
         try:
             stop = self._rounds(on_kept)
@@ -97,11 +100,11 @@ class Search:
             stop = "requests"
         except OutOfMoneyError:
             stop = "budget"
-        best = self._lines()[0] if self._candidates else self._first
+        best = self._kept()[0] if self._candidates else self._first
         best.fate = "chosen"
         return Found(best if best.parent else None, self._candidates, self._requests, stop)
 
-    def _rounds(self, on_kept: Callable[[Candidate], None]) -> Stop:
+    def _rounds(self, on_kept: Callable[[CandidatePrompt], None]) -> Stop:
         first = self._classify([(self._first.template, post) for post in self._posts])
         self._first.answers, self._requests = dict(enumerate(first)), len(first)
         self._goal = Goal(self._subject.labels, self._gate, self._posts, first)
@@ -111,7 +114,7 @@ class Search:
 
         idle = 0
         while True:
-            leader, *others = self._lines()
+            leader, *others = self._kept()
             aims = self._aims(leader, others)
             stop = self._reason_to_stop(aims, idle)
             is_stale = idle >= _STALE_ROUNDS and self._left() > 2 * len(self._posts)
@@ -125,7 +128,7 @@ class Search:
                 before = len(self._candidates)
                 self._race(self._propose(aims[: most_edits(self._allowed) - before]), leader)
                 idle += 1
-                if (newest := self._lines()[0]).number > before:
+                if (newest := self._kept()[0]).number > before:
                     idle = 0
                     on_kept(newest)
 
@@ -141,68 +144,68 @@ class Search:
             return "edits"
         return "no_progress" if idle >= _IDLE_ROUNDS else None
 
-    def _lines(self) -> list[Candidate]:
+    def _kept(self) -> list[CandidatePrompt]:
         """The templates that were kept, the best first."""
         kept = [self._first, *(candidate for candidate in self._candidates if candidate.fate == "kept")]
-        return sorted(kept, key=lambda line: -line.values(self._goal).mean())
+        return sorted(kept, key=lambda candidate: -candidate.values(self._goal).mean())
 
-    def _chance(self, candidate: Candidate, other: Candidate) -> float:
-        """That the candidate is the better of the two on all posts."""
+    def _chance(self, candidate: CandidatePrompt, other: CandidatePrompt) -> float:
+        """The chance that the candidate is the better of the two on all posts."""
         return float((candidate.values(self._goal) > other.values(self._goal) + 1e-9).mean())
 
-    def _aims(self, leader: Candidate, others: list[Candidate]) -> list[Aim]:
-        """The leader's costliest confusions, and one of another line that may yet be better."""
+    def _aims(self, leader: CandidatePrompt, others: list[CandidatePrompt]) -> list[Aim]:
+        """The leader's costliest mixups, and one of a rival that may yet be better."""
         aims = self._aiming.aims(leader)
-        rival = next((line for line in others if line not in leader.lineage()), None)
+        rival = next((other for other in others if other not in leader.lineage()), None)
         if aims and rival and self._chance(rival, leader) >= _RIVAL:
             return (aims * EDITS_AT_ONCE)[: EDITS_AT_ONCE - 1] + self._aiming.aims(rival)[:1]
         return (aims * EDITS_AT_ONCE)[:EDITS_AT_ONCE]
 
-    def _propose(self, aims: list[Aim]) -> list[Candidate]:
+    def _propose(self, aims: list[Aim]) -> list[CandidatePrompt]:
         """Asks the editor, and returns the candidates that pass the checks."""
-        groups = list(map(self._aiming.groups, aims))
-        briefings, shown = zip(*map(self._briefing, aims, groups), strict=True)
+        strata = list(map(self._aiming.strata, aims))
+        briefings, shown = zip(*map(self._briefing, aims, strata), strict=True)
         sound = []
-        for aim, posts, seen, reply in zip(aims, groups, shown, self._edit(briefings), strict=True):
-            candidate = Candidate(
-                len(self._candidates) + 1, "", aim.line, aim.confusion, reply=reply.text, groups=posts
+        for aim, its_strata, seen, reply in zip(aims, strata, shown, self._edit(briefings), strict=True):
+            candidate = CandidatePrompt(
+                len(self._candidates) + 1, "", aim.parent, aim.mixup, reply=reply.text, strata=its_strata
             )
             try:
                 if reply.outcome == "cut_off":
                     raise FlawedError("cut_off")
-                candidate.template = template_in(reply.text, aim.line.template)
+                candidate.template = template_in(reply.text, aim.parent.template)
                 self._checks.check(candidate.template, seen)
                 if any(candidate.template == earlier.template for earlier in (self._first, *self._candidates)):
                     raise FlawedError("repeated")
             except FlawedError as error:
                 self._drop(candidate, error.flaw)
             else:
-                candidate.queue = posts.queue()
+                candidate.queue = its_strata.queue()
                 sound.append(candidate)
             self._candidates.append(candidate)
         return sound
 
-    def _briefing(self, aim: Aim, groups: Groups) -> tuple[str, list[Item]]:
+    def _briefing(self, aim: Aim, strata: Strata) -> tuple[str, list[Item]]:
         """Its text, and the posts that it shows."""
-        known, template = aim.line.known(), aim.line.template
+        known, template = aim.parent.known(), aim.parent.template
         wrong = [(self._posts[post], known[post]) for post in aim.posts[:MISTAKES_SHOWN]]
-        right = [self._posts[post] for post in (groups.at_risk[: RIGHT_SHOWN - 2] + groups.other_right)[:RIGHT_SHOWN]]
-        mistakes, room = Mistakes(aim.confusion, len(aim.posts), wrong), self._checks.longest - len(template)
+        right = [self._posts[post] for post in (strata.at_risk[: RIGHT_SHOWN - 2] + strata.other_right)[:RIGHT_SHOWN]]
+        mistakes, room = Mistakes(aim.mixup, len(aim.posts), wrong), self._checks.longest - len(template)
         # Stored replies must fit again, whatever language the search is taken up in.
         with speaking(ENGLISH):
-            text = briefing(self._subject, template, [mistakes], right, room, self._tried(aim.confusion))
+            text = briefing(self._subject, template, [mistakes], right, room, self._tried(aim.mixup))
         return text, [post for post, _ in wrong] + right
 
-    def _tried(self, confusion: Confusion) -> list[str]:
-        """What the last two failed edits for this confusion added."""
+    def _tried(self, mixup: Mixup) -> list[str]:
+        """What the last two failed edits for this mixup added."""
         added = []
-        for failed in [c for c in self._candidates if c.aim == confusion and c.fate in ("missed_aim", "no_gain")][-2:]:
+        for failed in [c for c in self._candidates if c.aim == mixup and c.fate in ("missed_aim", "no_gain")][-2:]:
             assert failed.parent is not None
             lines = changed_lines(failed.parent.template, failed.template)
             added.append(excerpt(" ".join(line[1:] for line in lines if line[0] == "+"), 300))
         return list(filter(None, added))
 
-    def _race(self, candidates: list[Candidate], leader: Candidate) -> None:
+    def _race(self, candidates: list[CandidatePrompt], leader: CandidatePrompt) -> None:
         """Tries all on their aims, and then the most promising on a growing sample, until one is kept."""
         self._sample(candidates, 0)
         for candidate in candidates:
@@ -215,7 +218,7 @@ class Search:
                 self._ask_parent(best)
             chance = self._chance(best, leader)
             last_look = best.is_whole or not self._left()
-            earned = _EARNED * len(set(best.fixed).intersection(best.groups[0]))
+            earned = _EARNED * len(set(best.fixed).intersection(best.strata[0]))
             if chance >= (0.5 if last_look else _KEEP):
                 for other in running:
                     is_rival = other.sampled > AIMED and self._chance(other, best) >= _RIVAL
@@ -223,18 +226,18 @@ class Search:
             elif last_look or chance <= (_HOPELESS if best.sampled < earned else _DROP):
                 self._drop(best, "no_gain")
 
-    def _drop(self, candidate: Candidate, fate: Fate) -> None:
+    def _drop(self, candidate: CandidatePrompt, fate: Fate) -> None:
         candidate.fate = fate
         # An edit that mended several posts, or was never tried, says little against its aim.
         is_telling = candidate.sampled > 0 and len(candidate.fixed) < 3
-        self._aiming.note_failure(candidate.groups[0], 1 if is_telling else 0.3)
+        self._aiming.note_failure(candidate.strata[0], 1 if is_telling else 0.3)
 
-    def _sample(self, candidates: list[Candidate], size: int) -> None:
+    def _sample(self, candidates: list[CandidatePrompt], size: int) -> None:
         """Asks each candidate down its queue to `size`, and at least about its aim, as far as requests are left."""
-        questions: list[tuple[Candidate, int]] = []
+        questions: list[tuple[CandidatePrompt, int]] = []
         ends = []
         for candidate in candidates:
-            end = min(max(size, min(AIMED, len(candidate.groups[0]))), len(candidate.queue))
+            end = min(max(size, min(AIMED, len(candidate.strata[0]))), len(candidate.queue))
             end = min(end, candidate.sampled + self._left() - len(questions))
             if end == candidate.sampled:
                 raise _OutOfRequestsError
@@ -245,7 +248,7 @@ class Search:
             candidate.sampled = end
             estimate_change(candidate, self._posts, self._goal, self._rng)
 
-    def _ask_parent(self, candidate: Candidate) -> None:
+    def _ask_parent(self, candidate: CandidatePrompt) -> None:
         """A post that seems broken may have been broken by an earlier edit, and never asked about since."""
         parent = candidate.parent
         assert parent is not None
@@ -254,13 +257,13 @@ class Search:
             self._ask(doubtful)
             estimate_change(candidate, self._posts, self._goal, self._rng)
 
-    def _ask(self, questions: list[tuple[Candidate, int]]) -> None:
-        if not (questions := [(line, post) for line, post in questions if post not in line.answers]):
+    def _ask(self, questions: list[tuple[CandidatePrompt, int]]) -> None:
+        if not (questions := [(asked, post) for asked, post in questions if post not in asked.answers]):
             return
-        answers = self._classify([(line.template, self._posts[post]) for line, post in questions])
+        answers = self._classify([(asked.template, self._posts[post]) for asked, post in questions])
         self._requests += len(questions)
-        for (line, post), answer in zip(questions, answers, strict=True):
-            line.answers[post] = answer
+        for (asked, post), answer in zip(questions, answers, strict=True):
+            asked.answers[post] = answer
             self._aiming.note_answer(post, answer)
 
     def _left(self) -> int:

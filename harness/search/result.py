@@ -12,7 +12,7 @@ from harness.analysis.comparison import Comparison
 from harness.analysis.findings import Finding, findings_json
 from harness.analysis.gate import Rules, all_right
 from harness.scoring.answers import Answers
-from harness.search.candidate import Candidate
+from harness.search.candidate import CandidatePrompt
 from harness.search.checks import Flaw
 from harness.search.loop import Found
 
@@ -20,7 +20,7 @@ FLAWS: tuple[Flaw, ...] = get_args(Flaw)
 
 
 @dataclass(frozen=True)
-class CopiesLeftOut(Finding):
+class CopiesNotSearched(Finding):
     code = "copies_left_out"
     posts: int
 
@@ -131,7 +131,7 @@ class SearchEstimate:
         return asdict(self) | findings_json(self.findings)
 
 
-def _candidate_json(candidate: Candidate) -> dict[str, Any]:
+def _candidate_json(candidate: CandidatePrompt) -> dict[str, Any]:
     return {
         "number": candidate.number,
         "parent": candidate.parent and candidate.parent.number,

@@ -15,7 +15,7 @@ from harness.inputs.keys import Purpose, digest_in, sealed_key
 from harness.run.types import Post, Run
 from harness.scoring.answers import Ints
 from harness.scoring.labels import Labels
-from harness.scoring.votes import most_doubtful_first, support, vote_shares
+from harness.scoring.votes import most_doubtful_first, own_and_rival, vote_shares
 
 SUSPECT, RANDOM = "suspect", "random"
 ENOUGH_POSTS = 10
@@ -82,7 +82,7 @@ def doubts_of(items: Sequence[Item], labels: Labels, models: Sequence[Sequence[I
     index = {label: number for number, label in enumerate(labels.names)}
     gold = np.array([index[item.gold or ""] for item in items], dtype=np.int64)
     shares = vote_shares(models, len(index))
-    own, rival = support(shares, gold)
+    own, rival = own_and_rival(shares, gold)
     # Ties fall at random, since a dataset is often sorted by label or by date.
     disputed = {id(items[position]): position for position in np.flatnonzero(rival).tolist()}
     mixed = np.array([disputed[id(item)] for item in shuffled([items[at] for at in disputed.values()], seed)], int)

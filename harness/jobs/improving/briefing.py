@@ -8,10 +8,10 @@ from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.output.paths import writable
 from harness.run.types import Run, scored
-from harness.search.briefing import MISTAKES_SHOWN, Confusion, Mistakes, briefing, subject_of
+from harness.search.briefing import MISTAKES_SHOWN, Mistakes, Mixup, briefing, subject_of
 from harness.search.goal import Answer
 
-_CONFUSIONS_SHOWN, _RIGHT_OF_A_LABEL = 8, 3
+_MIXUPS_SHOWN, _RIGHT_OF_A_LABEL = 8, 3
 
 
 def write_briefing(run: Run, path: Path) -> None:
@@ -30,7 +30,7 @@ def write_briefing(run: Run, path: Path) -> None:
         raise InputError(tr("{path} already exists, and is never overwritten. Choose another name.", path=path))
 
     posts = {post.item.id: post for post in run.posts}
-    wrong: dict[Confusion, list[tuple[Item, Answer]]] = {}
+    wrong: dict[Mixup, list[tuple[Item, Answer]]] = {}
     right: dict[str | None, list[Item]] = {}
     for post in (posts[item.id] for item in shuffled(run.items)):
         if post.right:
@@ -39,10 +39,10 @@ def write_briefing(run: Run, path: Path) -> None:
             mistaken = [record for record in post.records if record.predicted != post.item.gold]
             record = next((record for record in mistaken if record.outcome == post.outcome), mistaken[0])
             answer = Answer(record.predicted, record.reply.text)
-            wrong.setdefault(Confusion.of(post.item, answer), []).append((post.item, answer))
-    worst = sorted(wrong, key=lambda confusion: -len(wrong[confusion]))[:_CONFUSIONS_SHOWN]
-    groups = [Mistakes(confusion, len(wrong[confusion]), wrong[confusion][:MISTAKES_SHOWN]) for confusion in worst]
-    labels = dict.fromkeys(label for confusion in worst for label in confusion) or right
+            wrong.setdefault(Mixup.of(post.item, answer), []).append((post.item, answer))
+    worst = sorted(wrong, key=lambda mixup: -len(wrong[mixup]))[:_MIXUPS_SHOWN]
+    groups = [Mistakes(mixup, len(wrong[mixup]), wrong[mixup][:MISTAKES_SHOWN]) for mixup in worst]
+    labels = dict.fromkeys(label for mixup in worst for label in mixup) or right
     at_risk = [item for label in labels for item in right.get(label, [])[:_RIGHT_OF_A_LABEL]]
     _, subject = subject_of(run.experiment, run.info.templates)
     text = briefing(subject, subject.template, groups, at_risk)

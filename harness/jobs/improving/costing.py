@@ -22,7 +22,7 @@ _POSTS_TO_GUESS_BY = 100
 
 
 def dry_run(planned: PlannedSearch, store: Store) -> SearchEstimate:
-    funds, use, edits = funds_of(planned), planned.ledger.next_use(), most_edits(planned.requests)
+    funds, use, edits = funds_of(planned), planned.uses.next_use(), most_edits(planned.requests)
     first_pass = _first_pass(planned, store)
     stored = sum(role == "classifier" and key is not None for role, key in planned.journal.replies)
     cached = min(max(len(planned.posts) - len(first_pass), stored), planned.requests)
@@ -61,7 +61,7 @@ def funds_of(planned: PlannedSearch) -> Funds:
 
 
 def check_budget(planned: PlannedSearch, funds: Funds, store: Store) -> None:
-    if not funds.limit or planned.journal.entries:
+    if not funds.limit or planned.journal.lines:
         return
     left = funds.left(planned.subject.template)
     if (short := funds.expected(_first_pass(planned, store)) - left) > 0:

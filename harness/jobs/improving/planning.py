@@ -23,9 +23,10 @@ from harness.scoring.copies import copy_key
 from harness.scoring.permutation import PERMUTATIONS
 from harness.search.briefing import Subject, subject_of
 from harness.search.checks import GROWTH, Checks, is_quoted, letters
+from harness.search.holdout_uses import HoldoutUses, alpha_of_use
+from harness.search.journal import Journal, mark_of
 from harness.search.loop import REQUESTS_PER_POST, posts_for
-from harness.search.result import CopiesLeftOut, ExamplesNotHeld, FewerPostsSearched
-from harness.search.state import Journal, Ledger, alpha_of_use, digest
+from harness.search.result import CopiesNotSearched, ExamplesNotHeld, FewerPostsSearched
 
 _HELD_OUT = 0.4
 # These shape an answer of one label, and would cut off or garble a template.
@@ -70,7 +71,7 @@ class PlannedSearch:
     before: PlannedRun
     """The starting prompt on the held-out posts."""
     journal: Journal
-    ledger: Ledger
+    uses: HoldoutUses
     findings: list[Finding]
 
     @property
@@ -116,7 +117,7 @@ def plan_search(path: Path, output: Path, options: ImproveOptions, store: Store)
 
     # What may change while a search stands interrupted, such as the budget or the address, is no part of its mark.
     models = [(model.name, model.params) for model in (experiment.model, editor)]
-    mark = digest(setup.templates, role, models, shuffled(rest), sorted(post.key for post in held))
+    mark = mark_of(setup.templates, role, models, shuffled(rest), sorted(post.key for post in held))
     planned = PlannedSearch(
         setup=setup,
         output=output,
@@ -131,10 +132,10 @@ def plan_search(path: Path, output: Path, options: ImproveOptions, store: Store)
         sealed=sealed,
         before=before,
         journal=Journal(store.folder, mark),
-        ledger=Ledger(store.folder, held),
+        uses=HoldoutUses(store.folder, held),
         findings=findings,
     )
-    if planned.alpha(use := planned.ledger.next_use()) < 2 / (PERMUTATIONS + 1):
+    if planned.alpha(use := planned.uses.next_use()) < 2 / (PERMUTATIONS + 1):
         raise InputError(
             tr(
                 "These held-out posts have judged {uses} prompts, and at the alpha that is left, {alpha:.2g}, no gain "
@@ -172,7 +173,7 @@ def _seal(setup: Setup, file: str | Path | None) -> tuple[Experiment, Dataset, l
     # The editor reads the prompt, so a post that stands in it as an example can't be held out.
     fixed = letters("\n".join(setup.templates.values()))
     unseen = [post for post in held if not is_quoted(copy_key(post.text), fixed) and not is_quoted(post.text, fixed)]
-    findings: list[Finding] = [CopiesLeftOut(len(copies))] if copies else []
+    findings: list[Finding] = [CopiesNotSearched(len(copies))] if copies else []
     if len(unseen) < len(held):
         findings.append(ExamplesNotHeld(len(held) - len(unseen)))
     if not rest or not unseen:

@@ -25,11 +25,11 @@ from harness.run.evaluation import Progress
 from harness.run.folder import keep_out_of_git, locked, read_run
 from harness.run.store import COMPARISONS, Store
 from harness.run.types import HoldoutUse, Run
-from harness.search.asking import Asking
 from harness.search.funds import Funds
+from harness.search.journal import Role, mark_of
 from harness.search.loop import Found, Search
+from harness.search.respondents import Respondents
 from harness.search.result import Improvement, gain_needed
-from harness.search.state import Role, digest
 
 
 def improve(
@@ -85,17 +85,19 @@ def _search(
     planned: PlannedSearch, models: dict[Role, Model], funds: Funds, store: Store, progress: Progress | None
 ) -> Found:
     experiment, journal = planned.setup.experiment, planned.journal
-    log.info(search_words.opening(len(planned.posts), len(planned.before.items), resumed=bool(journal.entries)))
+    log.info(search_words.opening(len(planned.posts), len(planned.before.items), resumed=bool(journal.lines)))
     with closing(open_cache(planned.before.info, store)) as cache:
         checks, requests = planned.checks, planned.requests
-        asking = Asking(experiment, planned.editor, models, checks.prompt, journal, funds, cache, progress, requests)
+        respondents = Respondents(
+            experiment, planned.editor, models, checks.prompt, journal, funds, cache, progress, requests
+        )
         search = Search(
             planned.subject,
             checks,
             experiment.gate,
             planned.posts,
-            asking.classify,
-            asking.edit,
+            respondents.classify,
+            respondents.edit,
             requests,
             journal.number,
         )
@@ -106,8 +108,8 @@ def _judge(
     planned: PlannedSearch, template: str, model: Model, funds: Funds, store: Store, progress: Progress | None
 ) -> Comparison:
     """The use is recorded before the first request, so that stopping at a bad sign does not take it back."""
-    name = f"{planned.journal.folder.name}-{digest(template)}"
-    use = planned.ledger.record(name)
+    name = f"{planned.journal.folder.name}-{mark_of(template)}"
+    use = planned.uses.record(name)
     runs: list[Run] = []
     for side, each in {"before": planned.before, "after": planned.after(template, store)}.items():
         holdout = HoldoutUse(use=use, alpha=planned.alpha(use))
@@ -125,7 +127,7 @@ def _stored(planned: PlannedRun, side: str, search: str, store: Store) -> Run:
     info = planned.info
     assert info.holdout is not None
     settings = info.experiment.model_dump(mode="json", exclude={"model"})
-    mark = digest(search, info.templates, settings, planned.items)[:4]
+    mark = mark_of(search, info.templates, settings, planned.items)[:4]
     name = f"{info.experiment.name[:40]}-holdout{info.holdout.use}-{side}-{mark}"
     if (store.folder / name).exists():
         return read_run(store.folder / name)
@@ -137,10 +139,10 @@ def _result(planned: PlannedSearch, found: Found, judged: Comparison | None, fun
     needed = None
     if judged and judged.verdict == "no_clear_change":
         needed = gain_needed(*judged.runs.answers, Rules.of_comparison(judged.runs.b.gate))
-    paid = [entry for entry in planned.journal.entries if entry.paid and entry.reply.is_billed]
+    paid = [line for line in planned.journal.lines if line.paid and line.reply.is_billed]
     passes = [each.spent for each in judged.runs.spending] if judged else []
     bills = [funds.spent("classifier"), funds.spent("editor"), *passes]
-    is_known = funds.currency and None not in bills and all(entry.reply.usage for entry in paid)
+    is_known = funds.currency and None not in bills and all(line.reply.usage for line in paid)
     return Improvement(
         experiment=planned.setup.experiment.name,
         edited=planned.role,
@@ -152,7 +154,7 @@ def _result(planned: PlannedSearch, found: Found, judged: Comparison | None, fun
         holdout=judged,
         use=holdout.use if holdout else None,
         gain_needed=needed,
-        paid_requests=sum(entry.role == "classifier" for entry in paid),
+        paid_requests=sum(line.role == "classifier" for line in paid),
         spent=sum(filter(None, bills), 0.0) if is_known else None,
         currency=funds.currency,
         findings=planned.findings,

@@ -5,7 +5,7 @@ from harness.analysis.kept import KeptField
 from harness.language import tr, trn
 from harness.output.wording.findings import sentence
 from harness.run.confidence import explain_lack
-from harness.scoring.selective import Point
+from harness.scoring.selective import SurestPart
 
 
 @sentence.register
@@ -88,7 +88,7 @@ def curve_header() -> list[str]:
     return [tr("confidence"), tr("kept"), tr("replies"), tr("accuracy"), tr("95% interval")]
 
 
-def curve_row(point: Point) -> list[str]:
+def curve_row(point: SurestPart) -> list[str]:
     threshold = tr("any") if point.threshold is None else tr("{level} or more", level=level(point.threshold))
     ends = tr("{low:.3f} to {high:.3f}", low=point.ci[0], high=point.ci[1])
     return [threshold, f"{point.kept:.0%}", f"{point.replies:,}", f"{point.accuracy:.3f}", ends]

@@ -6,9 +6,9 @@ from harness.language import later, tr, trn
 from harness.output.wording import comparison as comparison_words
 from harness.output.wording import figures
 from harness.output.wording.findings import sentence, sentences
-from harness.search.briefing import Confusion
-from harness.search.candidate import Candidate
-from harness.search.result import CopiesLeftOut, ExamplesNotHeld, FewerPostsSearched, Improvement
+from harness.search.briefing import Mixup
+from harness.search.candidate import CandidatePrompt
+from harness.search.result import CopiesNotSearched, ExamplesNotHeld, FewerPostsSearched, Improvement
 from harness.text import listing
 
 _FATES = {
@@ -45,14 +45,14 @@ def opening(posts: int, held_out: int, *, resumed: bool) -> str:
     return tr("Searching on {posts:,} posts, with {held:,} held out.", posts=posts, held=held_out)
 
 
-def kept_sentence(candidate: Candidate) -> str:
+def kept_sentence(candidate: CandidatePrompt) -> str:
     return tr("Kept candidate {number}: {aim}", number=candidate.number, aim=aim(candidate.aim))
 
 
-def aim(confusion: Confusion | None) -> str:
-    if confusion is None or confusion.gold is None:
+def aim(mixup: Mixup | None) -> str:
+    if mixup is None or mixup.gold is None:
         return tr("replies that are no plain label")
-    return tr("{gold} taken for {said}", gold=confusion.gold, said=confusion.said)
+    return tr("{gold} taken for {said}", gold=mixup.gold, said=mixup.said)
 
 
 def fate(name: str) -> str:
@@ -151,7 +151,7 @@ def cost_change(result: Improvement) -> str | None:
 
 
 @sentence.register
-def _copies_left_out(found: CopiesLeftOut) -> str:
+def _copies_left_out(found: CopiesNotSearched) -> str:
     return trn(
         "{n:,} row is a copy of a held-out post, so the search leaves it out.",
         "{n:,} rows are copies of held-out posts, so the search leaves them out.",

@@ -20,8 +20,8 @@ from harness.run.plan import Askers, Plan, request_for
 from harness.run.types import Charge, Record, reader_of
 from harness.search.funds import Funds
 from harness.search.goal import Answer
+from harness.search.journal import Journal, JournalLine, Role
 from harness.search.loop import OutOfMoneyError
-from harness.search.state import Entry, Journal, Role
 from harness.text import excerpt
 
 
@@ -35,7 +35,9 @@ class _MixedPlan(Plan):
         return self.requests[self.askers.key(number)]
 
 
-class Asking:
+class Respondents:
+    """`classify` and `edit` are the two functions that `Search` takes. Both keep to the funds."""
+
     def __init__(
         self,
         experiment: Experiment,
@@ -109,7 +111,9 @@ class Asking:
             self._keep("classifier", (record.request, 0), record.reply, paid=record.origin == "model")
 
         def charge(charge: Charge) -> None:
-            self._journal.add(Entry("classifier", None, Reply("answered", usage=charge.usage, time=charge.time), True))
+            self._journal.add(
+                JournalLine("classifier", None, Reply("answered", usage=charge.usage, time=charge.time), True)
+            )
 
         def progress(done: int, _: int) -> None:
             if self._progress:
@@ -144,7 +148,7 @@ class Asking:
             self._keep("editor", (request.hash(), request.repeat), reply, paid=True)
 
         def charge(_: Request, reply: Reply) -> None:
-            self._journal.add(Entry("editor", None, replace(reply, text=""), True))
+            self._journal.add(JournalLine("editor", None, replace(reply, text=""), True))
 
         # A classifier's request is far cheaper to ask again than a briefing, where it tests the same model.
         own = self._experiment.model
@@ -163,7 +167,7 @@ class Asking:
 
     def _keep(self, role: Role, key: Key, reply: Reply, *, paid: bool) -> None:
         if reply.outcome != "failed":
-            self._journal.add(Entry(role, key, reply, paid))
+            self._journal.add(JournalLine(role, key, reply, paid))
 
 
 def _require_answers(replies: Sequence[Reply]) -> None:
