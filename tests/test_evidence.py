@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from harness.errors import NoResultError
-from harness.model.notices import Notices
+from harness.model.evidence.notices import Notices
 from harness.model.types import Reply, Request
 from tests.support.mock import completion, failure
 from tests.support.project import LABELS

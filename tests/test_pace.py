@@ -11,7 +11,7 @@ import pytest
 import harness
 from harness.errors import NoResultError
 from harness.model.background import interrupt_all
-from harness.model.line import Line
+from harness.model.live.dispatcher import Dispatcher
 from harness.output.terminal import progress
 from tests.support.hurried import HurriedClock
 from tests.support.mock import completion, failure
@@ -79,12 +79,12 @@ def test_a_limit_by_the_minute_is_found_and_remembered(project, mock, clock, rpm
 
 
 def test_a_pause_is_lengthened_though_a_suspect_was_the_first_to_test_it(project, mock, clock, monkeypatch):
-    send, started = Line.send, clock()
+    send, started = Dispatcher.send, clock()
 
-    def after_the_second_pause(line, request, suspect=False):
-        return send(line, request, suspect=suspect or 8 < clock() - started < 55)
+    def after_the_second_pause(dispatcher, request, suspect=False):
+        return send(dispatcher, request, suspect=suspect or 8 < clock() - started < 55)
 
-    monkeypatch.setattr(Line, "send", after_the_second_pause)
+    monkeypatch.setattr(Dispatcher, "send", after_the_second_pause)
     project.experiment(mock(by_the_minute(clock, 3)).url, posts(8))
     assert run(project) == 8
     assert clock() - started < 190

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness.model.pacing.limit import Limit
-from harness.model.pacing.memory import Memory, memory_file, recall, remember
+from harness.model.pacing.memory import Memory, memory_file, read_memory, write_memory
 from harness.model.pacing.quota import Quota, read_quota
 from tests.support.paced import Server, Window, simulate
 
@@ -192,17 +192,17 @@ def test_tokens_count_as_requests_and_a_daily_or_senseless_quota_is_ignored():
 
 def test_a_memory_that_is_old_or_damaged_is_not_used(tmp_path):
     path, memory = tmp_path / "pace.json", Memory(81, 0.4, Limit(16), Limit(1, 60, 2, 30), 12)
-    remember(path, memory)
-    assert recall(path) == memory
+    write_memory(path, memory)
+    assert read_memory(path) == memory
     for unusable in (replace(memory, saved=0), replace(memory, ramp="many"), replace(memory, width=Limit(0))):
-        remember(path, unusable)
-        assert recall(path) is None
+        write_memory(path, unusable)
+        assert read_memory(path) is None
     for text in ("", "[]", "{}", '{"width": 3, "rate": null}'):
         path.write_text(text, encoding="utf-8")
-        assert recall(path) is None
+        assert read_memory(path) is None
 
 
 def test_each_address_model_and_account_has_a_memory_of_its_own(tmp_path):
     accounts = [("a", "small", "KEY"), ("b", "small", "KEY"), ("a", "large", "KEY"), ("a", "small", "OTHER_KEY")]
-    remember(memory_file(tmp_path, *accounts[0]), memory := Memory(ramp=81, latency=0.4))
-    assert [recall(memory_file(tmp_path, *account)) for account in accounts] == [memory, None, None, None]
+    write_memory(memory_file(tmp_path, *accounts[0]), memory := Memory(ramp=81, latency=0.4))
+    assert [read_memory(memory_file(tmp_path, *account)) for account in accounts] == [memory, None, None, None]

@@ -15,7 +15,7 @@ from harness.language import joined, tr
 from harness.model.cache import Cache
 from harness.model.endpoint import Endpoint
 from harness.output.wording import batches as wording
-from harness.run.batch.desk import Desk, digest_of
+from harness.run.batch.desk import Desk, requests_hash
 from harness.run.batch.ledger import notes_in
 from harness.run.batch.results import Results, result_files
 from harness.run.budget import Purse
@@ -242,7 +242,7 @@ def _require_not_waiting(planned: PlannedRun, store: Store) -> None:
     for entry in store.entries(info.experiment.name):
         if entry.info.get("batch") and not entry.info.get("finished"):
             notes = notes_in(entry.folder)
-            if notes.requests == digest_of(planned.plan) and any(
+            if notes.requests == requests_hash(planned.plan) and any(
                 part.is_open and part.asked_at for part in notes.parts
             ):
                 raise InputError(

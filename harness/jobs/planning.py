@@ -17,7 +17,7 @@ from harness.inputs.experiment import Experiment, ModelSettings
 from harness.inputs.experiment_file import dataset_in, dataset_set_aside, load_experiment, relative_path
 from harness.inputs.prompt import Prompt, read_templates
 from harness.language import tr
-from harness.model.batch.terms import terms_of
+from harness.model.batch.vendors import batch_terms
 from harness.model.function import Function
 from harness.run.parameters import with_added_params
 from harness.run.plan import Plan
@@ -188,7 +188,7 @@ def batch_job(experiment: Experiment, batch: bool, files: str | Path | None, run
                 "weekdays 12:00-14:00 and 18:00-09:00 Beijing time (04:00-06:00 and 10:00-01:00 UTC), and at weekends."
             )
         )
-    if not terms_of(model).has_api:
+    if not batch_terms(model).has_api:
         raise InputError(
             tr(
                 "{url} has no Batch API like OpenAI's. Leave out --batch, or use --batch-files DIR.",

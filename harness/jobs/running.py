@@ -17,7 +17,7 @@ from harness.model.builtin import WordOverlap
 from harness.model.cache import Cache, Key
 from harness.model.endpoint import DEFAULT_PATIENCE, Endpoint
 from harness.model.function import Function, FunctionModel
-from harness.model.remote import RemoteModel
+from harness.model.live.model import LiveModel
 from harness.model.types import Model
 from harness.run.budget import Budget
 from harness.run.estimate import Estimate, estimate_run
@@ -80,7 +80,7 @@ def connect(info: RunInfo, runs_folder: Path, function: Function | None = None) 
         )
     if settings.provider == BUILTIN:
         return WordOverlap(info.experiment.labels)
-    return RemoteModel(endpoint_of(info, runs_folder), meanwhile=_load_what_finishing_needs)
+    return LiveModel(endpoint_of(info, runs_folder), meanwhile=_load_what_finishing_needs)
 
 
 def endpoint_of(info: RunInfo, runs_folder: Path, *, needs_key: bool = True) -> Endpoint:

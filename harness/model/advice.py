@@ -3,63 +3,69 @@
 from harness.errors import NoResultError
 from harness.foreign import retold
 from harness.language import joined, later, tr
-from harness.model.attempt import Attempt, Kind
+from harness.model.attempt import Attempt, AttemptKind
 from harness.model.endpoint import Endpoint
 from harness.text import excerpt
 
 _ADVICE = {
-    Kind.THROTTLED: later(
+    AttemptKind.THROTTLED: later(
         "{url} keeps throttling requests ({error}). Check the account's limits and balance. Resume the run later."
     ),
-    Kind.OVER_QUOTA: later(
+    AttemptKind.OVER_QUOTA: later(
         "{url} says that the quota is used up ({error}). Top up the account's balance, then resume the run."
     ),
-    Kind.OVERLOADED: later("{url} stays overloaded ({error}). Resume the run later."),
-    Kind.TIMED_OUT: later("{url} does not answer in time ({error}). Raise model.timeout, or lower model.concurrency."),
-    Kind.UNREACHABLE: later(
+    AttemptKind.OVERLOADED: later("{url} stays overloaded ({error}). Resume the run later."),
+    AttemptKind.TIMED_OUT: later(
+        "{url} does not answer in time ({error}). Raise model.timeout, or lower model.concurrency."
+    ),
+    AttemptKind.UNREACHABLE: later(
         "{url} cannot be reached ({error}). Check model.base_url, the network or proxy, and that the server is up."
     ),
-    Kind.BROKEN: later(
+    AttemptKind.BROKEN: later(
         "{url} keeps failing ({error}). Check model.base_url, which often ends in /v1, and model.params. "
         "Resume the run later."
     ),
-    Kind.MODERATED: later("{url} refuses every post ({error}). Check the prompt for words that its moderation blocks."),
-    Kind.TOO_LONG: later(
+    AttemptKind.MODERATED: later(
+        "{url} refuses every post ({error}). Check the prompt for words that its moderation blocks."
+    ),
+    AttemptKind.TOO_LONG: later(
         "{url} finds every request too long ({error}). Shorten the prompt, or lower max_tokens in model.params."
     ),
-    Kind.REJECTED: later(
+    AttemptKind.REJECTED: later(
         "{url} rejects every request ({error}). If that names no cause, look at model.name ({model}), model.params "
         "and the key's permissions."
     ),
-    Kind.EMPTY: later("{url} gives only empty replies. Check model.name ({model}), model.params and the prompt."),
-    Kind.ONLY_REASONING: later(
+    AttemptKind.EMPTY: later(
+        "{url} gives only empty replies. Check model.name ({model}), model.params and the prompt."
+    ),
+    AttemptKind.ONLY_REASONING: later(
         "{url} spends every reply's tokens on reasoning. In model.params, turn thinking off, or raise max_tokens "
         "(max_completion_tokens at OpenAI)."
     ),
-    Kind.BAD_KEY: later(
+    AttemptKind.BAD_KEY: later(
         "{url} does not accept the key ({error}). Check the key in {variable}, or name another variable in "
         "model.api_key_env."
     ),
-    Kind.NO_BALANCE: later(
+    AttemptKind.NO_BALANCE: later(
         "{url} says that the balance is used up ({error}). Top up the account, then resume the run."
     ),
-    Kind.FREE_TIER_OVER: later(
+    AttemptKind.FREE_TIER_OVER: later(
         "{url} says that the free tier's quota is used up ({error}). Top up the account and allow paid use in the "
         "vendor's console, then resume the run."
     ),
-    Kind.DAILY_CAP: later("{url} says that the daily limit is reached ({error}). Resume the run tomorrow."),
-    Kind.NOT_FOUND: later(
+    AttemptKind.DAILY_CAP: later("{url} says that the daily limit is reached ({error}). Resume the run tomorrow."),
+    AttemptKind.NOT_FOUND: later(
         "{url} knows no such model or path ({error}). Check model.name ({model}) and model.base_url, which often "
         "ends in /v1."
     ),
-    Kind.REDIRECTED: later(
+    AttemptKind.REDIRECTED: later(
         "{url} redirects, and keys do not follow redirects ({error}). Set model.base_url to the final address."
     ),
-    Kind.BAD_TLS: later(
+    AttemptKind.BAD_TLS: later(
         "{url} has a certificate that is not trusted ({error}). Check model.base_url, or name your CA's file in "
         "SSL_CERT_FILE."
     ),
-    Kind.LONG_WAIT: later("{url} asks for a long wait ({error}). Resume the run later."),
+    AttemptKind.LONG_WAIT: later("{url} asks for a long wait ({error}). Resume the run later."),
 }
 _NO_KEY = later(
     "{url} does not accept the key ({error}). No key was sent: name the variable that holds it in model.api_key_env."
@@ -73,18 +79,25 @@ _NO_LOGPROBS = later(
 )
 # The address and the model's name were right a moment ago, so advice on them would mislead.
 _WENT_DOWN = later("{url} was answering, but now keeps failing ({error}). Resume the run later.")
-_MISLEADING_ONCE_UP = (Kind.UNREACHABLE, Kind.BROKEN, Kind.REJECTED, Kind.EMPTY, Kind.MODERATED, Kind.TOO_LONG)
+_MISLEADING_ONCE_UP = (
+    AttemptKind.UNREACHABLE,
+    AttemptKind.BROKEN,
+    AttemptKind.REJECTED,
+    AttemptKind.EMPTY,
+    AttemptKind.MODERATED,
+    AttemptKind.TOO_LONG,
+)
 
 
 def explain(endpoint: Endpoint, attempt: Attempt, *, was_answering: bool = False) -> NoResultError:
     advice = _ADVICE[attempt.kind]
     if was_answering and attempt.kind in _MISLEADING_ONCE_UP:
         advice = _WENT_DOWN
-    elif attempt.kind is Kind.BAD_KEY and not endpoint.key_variable:
+    elif attempt.kind is AttemptKind.BAD_KEY and not endpoint.key_variable:
         advice = _NO_KEY
     fields = {"url": endpoint.base_url, "model": endpoint.model, "variable": endpoint.key_variable}
     sentences = [tr(advice, error=retold(attempt.reply.error or "") or tr("an empty reply"), **fields)]
-    if attempt.kind in (Kind.REJECTED, Kind.BROKEN) and not was_answering:
+    if attempt.kind in (AttemptKind.REJECTED, AttemptKind.BROKEN) and not was_answering:
         sentences += [tr(_NO_SCHEMA)] * endpoint.constrained + [tr(_NO_LOGPROBS)] * endpoint.asks_for_logprobs
     return NoResultError(joined(sentences))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from harness.model.types import Reply
 
 
-class Kind(Enum):
+class AttemptKind(Enum):
     ANSWER = auto()
 
     THROTTLED = auto()
@@ -40,14 +40,16 @@ class Kind(Enum):
     """Its batch expired or was cancelled first."""
 
 
-CROWDED = frozenset({Kind.THROTTLED, Kind.OVER_QUOTA, Kind.OVERLOADED, Kind.TIMED_OUT})
+CROWDED = frozenset({AttemptKind.THROTTLED, AttemptKind.OVER_QUOTA, AttemptKind.OVERLOADED, AttemptKind.TIMED_OUT})
 """May come from sending too much at once."""
-OUTAGE = frozenset({Kind.THROTTLED, Kind.OVERLOADED, Kind.TIMED_OUT, Kind.UNREACHABLE, Kind.BROKEN})
+OUTAGE = frozenset(
+    {AttemptKind.THROTTLED, AttemptKind.OVERLOADED, AttemptKind.TIMED_OUT, AttemptKind.UNREACHABLE, AttemptKind.BROKEN}
+)
 """If every request ends so, waiting may help."""
 SETUP = frozenset(
     {
-        *(Kind.BAD_KEY, Kind.NO_BALANCE, Kind.FREE_TIER_OVER, Kind.DAILY_CAP),
-        *(Kind.NOT_FOUND, Kind.REDIRECTED, Kind.BAD_TLS, Kind.LONG_WAIT),
+        *(AttemptKind.BAD_KEY, AttemptKind.NO_BALANCE, AttemptKind.FREE_TIER_OVER, AttemptKind.DAILY_CAP),
+        *(AttemptKind.NOT_FOUND, AttemptKind.REDIRECTED, AttemptKind.BAD_TLS, AttemptKind.LONG_WAIT),
     }
 )
 """If every request ends so, only the user can help."""
@@ -56,7 +58,7 @@ LONGEST_WAIT = 120
 
 
 class Attempt(NamedTuple):
-    kind: Kind
+    kind: AttemptKind
     reply: Reply
     status: int = 0
     """Of HTTP, or 0 where no response came."""

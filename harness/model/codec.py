@@ -12,46 +12,47 @@ from typing import Any
 
 import orjson
 
-from harness.model.attempt import LONGEST_WAIT, OUTAGE, Attempt, Kind
+from harness.model.attempt import LONGEST_WAIT, OUTAGE, Attempt, AttemptKind
 from harness.model.logprobs import tokens_in
 from harness.model.types import Ending, Reply, Usage
 
 _BY_CODE = {
-    "1113": Kind.NO_BALANCE,  # Zhipu, as a 429
-    "Arrearage": Kind.NO_BALANCE,  # DashScope, as a 400
-    "AccountOverdueError": Kind.NO_BALANCE,  # Ark, as a 403
-    "exceeded_current_quota_error": Kind.NO_BALANCE,  # Moonshot, as a 429
-    "AllocationQuota.FreeTierOnly": Kind.FREE_TIER_OVER,  # DashScope, as a 403
-    "1304": Kind.DAILY_CAP,  # Zhipu, as a 429
-    "insufficient_quota": Kind.OVER_QUOTA,  # No money at OpenAI, but mere throttling at DashScope
-    "invalid_api_key": Kind.BAD_KEY,
-    "model_not_found": Kind.NOT_FOUND,
-    "1301": Kind.MODERATED,  # Zhipu
-    "1302": Kind.THROTTLED,
-    "1303": Kind.THROTTLED,
-    "1305": Kind.THROTTLED,
+    "1113": AttemptKind.NO_BALANCE,  # Zhipu, as a 429
+    "Arrearage": AttemptKind.NO_BALANCE,  # DashScope, as a 400
+    "AccountOverdueError": AttemptKind.NO_BALANCE,  # Ark, as a 403
+    "exceeded_current_quota_error": AttemptKind.NO_BALANCE,  # Moonshot, as a 429
+    "AllocationQuota.FreeTierOnly": AttemptKind.FREE_TIER_OVER,  # DashScope, as a 403
+    "1304": AttemptKind.DAILY_CAP,  # Zhipu, as a 429
+    "insufficient_quota": AttemptKind.OVER_QUOTA,  # No money at OpenAI, but mere throttling at DashScope
+    "invalid_api_key": AttemptKind.BAD_KEY,
+    "model_not_found": AttemptKind.NOT_FOUND,
+    "1301": AttemptKind.MODERATED,  # Zhipu
+    "1302": AttemptKind.THROTTLED,
+    "1303": AttemptKind.THROTTLED,
+    "1305": AttemptKind.THROTTLED,
 }
 _BY_STATUS = {
-    401: Kind.BAD_KEY,
-    402: Kind.NO_BALANCE,
-    404: Kind.NOT_FOUND,
-    405: Kind.NOT_FOUND,
-    408: Kind.TIMED_OUT,
-    409: Kind.BROKEN,
-    413: Kind.TOO_LONG,
-    429: Kind.THROTTLED,
-    503: Kind.OVERLOADED,
-    529: Kind.OVERLOADED,
+    401: AttemptKind.BAD_KEY,
+    402: AttemptKind.NO_BALANCE,
+    404: AttemptKind.NOT_FOUND,
+    405: AttemptKind.NOT_FOUND,
+    408: AttemptKind.TIMED_OUT,
+    409: AttemptKind.BROKEN,
+    413: AttemptKind.TOO_LONG,
+    429: AttemptKind.THROTTLED,
+    503: AttemptKind.OVERLOADED,
+    529: AttemptKind.OVERLOADED,
 }
 # For a 4xx whose status and code say nothing. The first that matches names the cause.
 _BY_WORDS = {
-    Kind.MODERATED: r"content exists risk|content[_ ](filter|policy|management policy)|data_?inspection_?failed"
-    r"|inappropriate content|moderation|flagged|sensitive[_ ](word|content)|敏感",
-    Kind.TOO_LONG: r"context[_ ](length|size|window)|range of input length|request too large|string_above_max_length"
-    r"|exceeded model token limit|(prompt|input|message)s? (is |was )?too long|超长",
-    Kind.BAD_KEY: r"api[_ -]?key.{0,20}(not valid|invalid|expired)|(valid|incorrect|expired) api[_ -]?key"
+    AttemptKind.MODERATED: r"content exists risk|content[_ ](filter|policy|management policy)"
+    r"|data_?inspection_?failed|inappropriate content|moderation|flagged|sensitive[_ ](word|content)|敏感",
+    AttemptKind.TOO_LONG: r"context[_ ](length|size|window)|range of input length|request too large"
+    r"|string_above_max_length|exceeded model token limit|(prompt|input|message)s? (is |was )?too long|超长",
+    AttemptKind.BAD_KEY: r"api[_ -]?key.{0,20}(not valid|invalid|expired)|(valid|incorrect|expired) api[_ -]?key"
     r"|令牌.{0,4}(无效|过期)",
-    Kind.NO_BALANCE: r"overdue|arrear|insufficient[_ ](\w+[_ ])?(balance|credit|fund|quota)|欠费|[余额]{1,2}度?不足",
+    AttemptKind.NO_BALANCE: r"overdue|arrear|insufficient[_ ](\w+[_ ])?(balance|credit|fund|quota)"
+    r"|欠费|[余额]{1,2}度?不足",
 }
 _STATUS_HINTS = {429: r"rate[_ ]limit|throttl", 500: r"server[_ ]?error|internal[_ ]?error|time[sd]?[_ ]?out"}
 _INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort", "error", "network_error")
@@ -60,7 +61,7 @@ _NOTHING_BUT_THOUGHT = re.compile(r"\s*<think>(?:(?!</think>).)*+(</think>\s*)?"
 
 
 def timed_out(seconds: float) -> Attempt:
-    return _failure(Kind.TIMED_OUT, f"no answer within {seconds:g} s")
+    return _failure(AttemptKind.TIMED_OUT, f"no answer within {seconds:g} s")
 
 
 def disconnected(error: BaseException) -> Attempt:
@@ -70,8 +71,8 @@ def disconnected(error: BaseException) -> Attempt:
         causes.append(cause)
     reason = next((str(cause) for cause in reversed(causes) if str(cause)), type(error).__name__)
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
-        return _failure(Kind.BAD_TLS, reason)
-    return _failure(Kind.UNREACHABLE, f"connection failed: {reason}")
+        return _failure(AttemptKind.BAD_TLS, reason)
+    return _failure(AttemptKind.UNREACHABLE, f"connection failed: {reason}")
 
 
 def decode(status: int, headers: Mapping[str, str], content: bytes, provider: str | None = None) -> Attempt:
@@ -87,7 +88,7 @@ def decode_result(line: dict[str, Any], provider: str | None) -> tuple[Attempt, 
     if body.get("choices") or body.get("error") or not (error := _error_of_line(line.get("error"))):
         return _decode(status or 200, {}, body, content, provider), _count(body.get("created"))
     if error["code"] in ("batch_expired", "batch_cancelled"):
-        return _failure(Kind.NOT_RUN, str(error["message"] or error["code"])), None
+        return _failure(AttemptKind.NOT_RUN, str(error["message"] or error["code"])), None
     if status and status >= 400:
         return _decode(status, {}, {"error": error}, b"", provider), None
     # There was no response, so the status is what the words tell of, and is left out of the message.
@@ -110,13 +111,15 @@ def _decode(
 ) -> Attempt:
     match body.get("choices"):
         case _ if 300 <= status < 400:
-            attempt = _failure(Kind.REDIRECTED, f"HTTP {status} to {headers.get('location', 'nowhere')}")
+            attempt = _failure(AttemptKind.REDIRECTED, f"HTTP {status} to {headers.get('location', 'nowhere')}")
         case _ if status >= 400 or body.get("error"):
             attempt = _error(status, body, _text(content), _retry_after(headers), provider)
         case [dict() as choice, *_]:
             attempt = _completion(body, choice)
         case _:
-            attempt = _failure(Kind.BROKEN, f"HTTP {status} without a completion: {_text(content) or 'a blank body'}")
+            attempt = _failure(
+                AttemptKind.BROKEN, f"HTTP {status} without a completion: {_text(content) or 'a blank body'}"
+            )
     return Attempt(attempt.kind, attempt.reply, status, attempt.retry_after, headers)
 
 
@@ -135,7 +138,7 @@ def _text(content: bytes) -> str:
     return content.decode("utf-8-sig", "replace").strip()
 
 
-def _failure(kind: Kind, error: str, retry_after: float = 0) -> Attempt:
+def _failure(kind: AttemptKind, error: str, retry_after: float = 0) -> Attempt:
     return Attempt(kind, Reply("failed", error=error), retry_after=retry_after)
 
 
@@ -149,24 +152,24 @@ def _error(status: int, body: dict[str, Any], text: str, retry_after: float, pro
     kind = _error_kind(status, codes, message if body else "")
     is_dashscope = provider == "dashscope" or re.search("aliyun|alibabacloud|allocated quota", message, re.IGNORECASE)
     # An empty balance does not mend itself in a few seconds, so OpenRouter's 402 with a time to retry is throttling.
-    if (kind is Kind.OVER_QUOTA and is_dashscope) or (status == 402 and retry_after):
-        kind = Kind.THROTTLED
+    if (kind is AttemptKind.OVER_QUOTA and is_dashscope) or (status == 402 and retry_after):
+        kind = AttemptKind.THROTTLED
     if kind in OUTAGE and retry_after > LONGEST_WAIT:
-        return _failure(Kind.LONG_WAIT, f"{error} (retry after {retry_after:,.0f} s)")
+        return _failure(AttemptKind.LONG_WAIT, f"{error} (retry after {retry_after:,.0f} s)")
     return _failure(kind, error, retry_after if retry_after <= LONGEST_WAIT else 0)
 
 
-def _error_kind(status: int, codes: list[str], message: str) -> Kind:
+def _error_kind(status: int, codes: list[str], message: str) -> AttemptKind:
     if kind := next((_BY_CODE[code] for code in codes if code in _BY_CODE), None):
         return kind
     words = " ".join([*codes, message]).lower()
     if status == 429 and "request too large" in words:  # More than a whole minute's tokens.
-        return Kind.TOO_LONG
+        return AttemptKind.TOO_LONG
     if status in _BY_STATUS:
         return _BY_STATUS[status]
     if status >= 500:
-        return Kind.BROKEN
-    return next((kind for kind, pattern in _BY_WORDS.items() if re.search(pattern, words)), Kind.REJECTED)
+        return AttemptKind.BROKEN
+    return next((kind for kind, pattern in _BY_WORDS.items() if re.search(pattern, words)), AttemptKind.REJECTED)
 
 
 def _completion(body: dict[str, Any], choice: dict[str, Any]) -> Attempt:
@@ -182,21 +185,21 @@ def _completion(body: dict[str, Any], choice: dict[str, Any]) -> Attempt:
         logprobs=tokens_in(text, logprobs) if logprobs else None,
     )
 
-    def failed(kind: Kind, error: str) -> Attempt:
+    def failed(kind: AttemptKind, error: str) -> Attempt:
         return Attempt(kind, replace(reply, outcome="failed", error=error))
 
     if refusal := _string(message.get("refusal")):
-        return failed(Kind.MODERATED, refusal)
+        return failed(AttemptKind.MODERATED, refusal)
     if finish != "stop" and _MODERATED_FINISH.search(finish):
-        return failed(Kind.MODERATED, f"stopped by {choice['finish_reason']}")
+        return failed(AttemptKind.MODERATED, f"stopped by {choice['finish_reason']}")
     if finish in _INTERRUPTIONS or choice.get("error"):
-        return failed(Kind.BROKEN, f"the generation was interrupted: {finish}")
+        return failed(AttemptKind.BROKEN, f"the generation was interrupted: {finish}")
     if not message:
-        return failed(Kind.BROKEN, f"a completion without a message, ending in {choice.get('finish_reason')}")
+        return failed(AttemptKind.BROKEN, f"a completion without a message, ending in {choice.get('finish_reason')}")
     is_blank = not reply.text.strip()
     if outcome == "cut_off" and (is_blank or _NOTHING_BUT_THOUGHT.fullmatch(reply.text)):
-        return Attempt(Kind.ONLY_REASONING, reply)
-    return Attempt(Kind.EMPTY if is_blank else Kind.ANSWER, reply)
+        return Attempt(AttemptKind.ONLY_REASONING, reply)
+    return Attempt(AttemptKind.EMPTY if is_blank else AttemptKind.ANSWER, reply)
 
 
 def _content(content: object) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.inputs.experiment import ModelSettings, Prices
 from harness.inputs.providers import PRESETS
-from harness.model.batch.terms import Terms, terms_of
+from harness.model.batch.vendors import BatchTerms, batch_terms
 from harness.model.tokens import guess_prompt_tokens
 from harness.model.types import Request, Usage
 from harness.run.types import Charge, Run
@@ -43,13 +43,13 @@ class Tariff:
     prices: Prices
     """At peak hours."""
     by_hour: Callable[[float], float] | None = None
-    terms: Terms = field(default_factory=Terms)
+    terms: BatchTerms = field(default_factory=BatchTerms)
 
     @classmethod
     def of(cls, model: ModelSettings | None) -> "Tariff | None":
         if model is None or model.price is None:
             return None
-        return cls(model.price, PRESETS[model.provider].price_factor if model.provider else None, terms_of(model))
+        return cls(model.price, PRESETS[model.provider].price_factor if model.provider else None, batch_terms(model))
 
     def for_batches(self) -> "Tariff":
         prices, share = self.prices, self.terms.share

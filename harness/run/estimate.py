@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.model.batch.terms import terms_of
+from harness.model.batch.vendors import batch_terms
 from harness.model.cache import Key
 from harness.model.tokens import guess_tokens
 from harness.model.types import Usage
@@ -105,7 +105,7 @@ def estimate_run(info: RunInfo, plan: Plan, known: Iterable[Key], length: ReplyL
         usage = Usage(usage.input, 0, round(length.tokens * requests))
     tariff = cost.Tariff.of(info.experiment.model)
     assert info.experiment.model is not None
-    terms, is_cheaper = terms_of(info.experiment.model), tariff and tariff.prices.cached_input is not None
+    terms, is_cheaper = batch_terms(info.experiment.model), tariff and tariff.prices.cached_input is not None
     shared = replace(usage, cached_input=min(usage.input, requests * _shared_tokens(plan)))
     in_batches = tariff.for_batches() if tariff and (terms.has_api or info.batch) else None
     return Estimate(

@@ -5,13 +5,13 @@ import selectors
 import time
 
 from harness.model import background
-from harness.model.client import Client
+from harness.model.sdk import ChatClient
 
 
 class HurriedClock:
     def __init__(self, monkeypatch):
         self._skipped = self._in_flight = 0
-        clock, send = self, Client.send
+        clock, send = self, ChatClient.send
 
         class Selector(selectors.DefaultSelector):
             def select(self, timeout=None):
@@ -33,7 +33,7 @@ class HurriedClock:
                 self._in_flight -= 1
 
         monkeypatch.setattr(background, "new_event_loop", lambda: Loop(Selector()))
-        monkeypatch.setattr(Client, "send", counted)
+        monkeypatch.setattr(ChatClient, "send", counted)
 
     def __call__(self):
         return time.monotonic() + self._skipped

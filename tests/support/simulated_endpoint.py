@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from harness.model import codec
 from harness.model.endpoint import Endpoint
-from harness.model.inquiry import Inquiry
+from harness.model.live.inquiry import Inquiry
 from harness.model.types import Questions, Request, chat
 from tests.support.project import LABELS
 
@@ -30,7 +30,7 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
         return self.clock.now
 
 
-class SimulatedLine:
+class SimulatedDispatcher:
     """`respond(post)` gives the status, the body and the seconds that it takes. It may be a coroutine."""
 
     def __init__(self, respond, most):
@@ -97,10 +97,10 @@ def simulate(posts, respond, *, most=64, answered=()):
         return next((label for label in LABELS if label in reply.text), None)
 
     async def main():
-        line = SimulatedLine(respond, most)
+        dispatcher = SimulatedDispatcher(respond, most)
         questions = Questions(map(request, posts), on_reply, on_overhead, read, list(map(request, answered)))
-        result.error = await Inquiry(Endpoint("http://simulated", "", None, "m"), line, questions).run()
-        result.sent, result.seconds = line.sent, asyncio.get_running_loop().time()
+        result.error = await Inquiry(Endpoint("http://simulated", "", None, "m"), dispatcher, questions).run()
+        result.sent, result.seconds = dispatcher.sent, asyncio.get_running_loop().time()
 
     with asyncio.Runner(loop_factory=SimulatedLoop) as runner:
         runner.run(main())

@@ -15,12 +15,11 @@ from harness.foreign import retold
 from harness.language import tr
 from harness.model import codec
 from harness.model.advice import explain
-from harness.model.attempt import OUTAGE, Attempt, Kind
+from harness.model.attempt import OUTAGE, Attempt, AttemptKind
 from harness.model.background import run_in_background
-from harness.model.client import CONNECTION_ERRORS, guarded_sdk
 from harness.model.endpoint import Endpoint
 from harness.model.redaction import Redactor
-from harness.model.types import Reply
+from harness.model.sdk import CALL_ERRORS, failed_attempt, guarded_sdk
 
 T = TypeVar("T")
 
@@ -37,7 +36,7 @@ class CallFailed(NoResultError):
 
     @property
     def is_not_found(self) -> bool:
-        return self.attempt.kind is Kind.NOT_FOUND
+        return self.attempt.kind is AttemptKind.NOT_FOUND
 
     @property
     def was_refused(self) -> bool:
@@ -69,7 +68,7 @@ def is_queue_limit(error: str) -> bool:
 
 class BatchApi:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint, self._redactor = endpoint, Redactor.of(endpoint)
+        self._endpoint, self._redactor = endpoint, Redactor(endpoint)
         self._was_answering = False
         self.failures = 0
         """How many tries have failed, also those that a later one made good."""
@@ -149,7 +148,7 @@ class BatchApi:
             mark=codec.as_object(body.get("metadata")).get("harness"),
             answered=int(counts.get("completed") or 0),
             failed=int(counts.get("failed") or 0),
-            error=self._redactor.clean(Reply("failed", error=error)).error or "",
+            error=self._redactor.clean_error(error),
         )
 
     def _object(self, send: Callable[[openai.AsyncOpenAI], Awaitable[Any]], key: str, **how: Any) -> dict[str, Any]:
@@ -183,25 +182,20 @@ class BatchApi:
                 async with guarded_sdk(self._endpoint, 1) as sdk, asyncio.timeout(seconds):
                     sdk.timeout = httpx2.Timeout(self._endpoint.deadline, connect=10)
                     outcomes.append(await send(sdk))
-            except openai.APIStatusError as error:
-                status, headers = error.response.status_code, dict(error.response.headers.items())
-                outcomes.append(codec.decode(status, headers, error.response.content, self._endpoint.provider))
-            except TimeoutError:
-                outcomes.append(codec.timed_out(seconds))
-            except CONNECTION_ERRORS as error:
-                outcomes.append(codec.disconnected(error))
+            except CALL_ERRORS as error:
+                outcomes.append(failed_attempt(error, seconds, self._endpoint.provider))
 
         run_in_background(call())
         return outcomes[0]
 
     def _failure(self, attempt: Attempt) -> CallFailed:
         fields = {"url": self._endpoint.base_url, "error": retold(attempt.reply.error or "")}
-        if attempt.kind is Kind.NOT_FOUND:
+        if attempt.kind is AttemptKind.NOT_FOUND:
             message = tr(
                 "{url} seems to have no Batch API ({error}). Check model.base_url, or resume the run with --live.",
                 **fields,
             )
-        elif attempt.kind in (Kind.REJECTED, Kind.MODERATED, Kind.TOO_LONG):
+        elif attempt.kind in (AttemptKind.REJECTED, AttemptKind.MODERATED, AttemptKind.TOO_LONG):
             message = tr("{url} rejects the batch ({error}). If it is too large, lower model.batch_lines.", **fields)
         else:
             message = str(explain(self._endpoint, attempt, was_answering=self._was_answering))

@@ -36,7 +36,7 @@ def memory_file(folder: Path, base_url: str, model: str, key_variable: str | Non
     return folder / f"pace-{hashlib.sha256(orjson.dumps([base_url, model, key_variable])).hexdigest()[:16]}.json"
 
 
-def recall(path: Path) -> Memory | None:
+def read_memory(path: Path) -> Memory | None:
     with suppress(OSError, ValueError, TypeError, KeyError, ArithmeticError):
         fields = orjson.loads(path.read_bytes())
         limits = {name: Limit(**fields[name]) if fields[name] is not None else None for name in ("width", "rate")}
@@ -47,7 +47,7 @@ def recall(path: Path) -> Memory | None:
     return None
 
 
-def remember(path: Path, memory: Memory) -> None:
+def write_memory(path: Path, memory: Memory) -> None:
     draft = path.with_suffix(f".{secrets.token_hex(4)}")
     with suppress(OSError):
         draft.write_bytes(orjson.dumps(memory))

@@ -34,15 +34,17 @@ class Quota(NamedTuple):
     """Seconds until it is renewed."""
 
 
-class Allowance:
+class QuotaKeeper:
     """A run that fits in the stated quota is not slowed. One that uses it up waits for it, and then keeps its rate."""
 
     def __init__(self) -> None:
         self.renewed_at = -math.inf
         self._quota: Quota | None = None
         self._told_by = self._sent = 0
+        """The numbers of the request whose response stated that quota, and of the latest request."""
         self._longest_reset = 0.0
         self._used_up_by: int | None = None
+        """The number of the request that first used up the quota."""
 
     @property
     def rpm(self) -> float:
@@ -58,18 +60,18 @@ class Allowance:
 
     def sent(self, number: int) -> None:
         self._sent = number
-        self._count()
+        self._note_if_used_up()
 
     def told(self, number: int, quota: Quota, now: float) -> None:
         self._longest_reset = max(self._longest_reset, quota.reset)
         if number > self._told_by:
             is_news = self._used_up_by is None or self.awaits_news
             self._quota, self._told_by = quota, number
-            self._count()
+            self._note_if_used_up()
             if is_news and self._sent - number >= quota.remaining:
                 self.renewed_at = now + quota.reset
 
-    def _count(self) -> None:
+    def _note_if_used_up(self) -> None:
         if self._quota and self._used_up_by is None and self._sent - self._told_by >= self._quota.remaining:
             self._used_up_by = self._sent
 

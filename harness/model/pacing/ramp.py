@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from harness.model.pacing.limits import Ticket
+from harness.model.pacing.ticket import Ticket
 
 _GROWTH = 8
 """Slots gained by each quick answer, so that the number in flight grows ninefold in a round trip."""

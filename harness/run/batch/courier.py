@@ -16,11 +16,11 @@ from harness.errors import NoResultError, log, warn
 from harness.foreign import retold
 from harness.language import tr, trn
 from harness.model.advice import explain, explain_notice
-from harness.model.attempt import OUTAGE, SETUP, Kind
+from harness.model.attempt import OUTAGE, SETUP, AttemptKind
 from harness.model.batch.api import Batch, BatchApi, CallFailed, is_queue_limit
 from harness.run.batch.desk import Desk
 from harness.run.batch.intake import Taken
-from harness.run.batch.ledger import Part
+from harness.run.batch.ledger import BatchPart
 from harness.run.batch.results import ResultFile, Results
 from harness.run.cost import estimate
 
@@ -45,7 +45,7 @@ class Courier:
     def answered_at_vendor(self) -> int:
         return sum(batch.answered for part in self._ledger.open_parts if (batch := self._seen.get(part.number)))
 
-    def status_of(self, part: Part) -> str | None:
+    def status_of(self, part: BatchPart) -> str | None:
         return batch.status if (batch := self._seen.get(part.number)) else None
 
     def step(self) -> bool:
@@ -92,7 +92,7 @@ class Courier:
                 if earlier is not part and self.status_of(earlier) == "validating":
                     self._look_at(earlier)
 
-    def _create(self, part: Part) -> None:
+    def _create(self, part: BatchPart) -> None:
         assert part.file is not None
         part.asked_at = time.time()
         self._ledger.save()
@@ -109,7 +109,7 @@ class Courier:
         )
         return log.info(sent)
 
-    def _not_created(self, part: Part, error: CallFailed) -> None:
+    def _not_created(self, part: BatchPart, error: CallFailed) -> None:
         if is_queue_limit(words := error.attempt.reply.error or ""):
             return self._make_room(part, words)
         self._close(part)
@@ -118,11 +118,11 @@ class Courier:
             raise error
         return time.sleep(error.attempt.retry_after + self._fruitless)
 
-    def _adopt(self, part: Part, batch: Batch) -> None:
+    def _adopt(self, part: BatchPart, batch: Batch) -> None:
         part.batch, self._seen[part.number] = batch.id, batch
         self._ledger.save()
 
-    def _find(self, part: Part) -> Batch | None:
+    def _find(self, part: BatchPart) -> Batch | None:
         deadline = min(part.asked_at or 0, time.time()) + _SECONDS_TO_APPEAR
         while True:
             is_late = time.time() > deadline
@@ -133,7 +133,7 @@ class Courier:
                 return None
             time.sleep(1)
 
-    def _look_at(self, part: Part) -> None:
+    def _look_at(self, part: BatchPart) -> None:
         try:
             if part.batch is None:
                 if (found := self._find(part) if part.asked_at else None) is None:
@@ -149,7 +149,7 @@ class Courier:
             self._miss(part, error.attempt.reply.error or "")
         return None
 
-    def _collect(self, part: Part, batch: Batch) -> None:
+    def _collect(self, part: BatchPart, batch: Batch) -> None:
         for look in range(_LOOKS_FOR_RESULTS):
             with tempfile.TemporaryFile(dir=self._desk.run.folder) as file:
                 for name in batch.result_files:
@@ -164,7 +164,7 @@ class Courier:
             batch = self._api.retrieve(batch.id)
         return self._miss(part, tr("its files hold only {lines:,} results", lines=lines))
 
-    def _settle(self, part: Part, batch: Batch, taken: Taken) -> None:
+    def _settle(self, part: BatchPart, batch: Batch, taken: Taken) -> None:
         self._notes.leftovers += batch.result_files
         if batch.status == "failed" and is_queue_limit(batch.error):
             return self._make_room(part, batch.error)
@@ -184,7 +184,7 @@ class Courier:
             self._stop_if_hopeless(part, batch, taken)
         return None
 
-    def _stop_if_hopeless(self, part: Part, batch: Batch, taken: Taken) -> None:
+    def _stop_if_hopeless(self, part: BatchPart, batch: Batch, taken: Taken) -> None:
         endpoint, failure = self._desk.endpoint, taken.failure
         was_answering = self._desk.work.left < len(self._ledger.out)
         # Suspects that went without checks show nothing of the server. They get checks at their next try.
@@ -194,14 +194,16 @@ class Courier:
         if batch.status == "failed":
             cause = batch.error or tr("no reason given")
             raise NoResultError(tr("{url} failed the batch {id}: {error}", url=self._url, id=batch.id, error=cause))
-        if failure and failure.kind is not Kind.NOT_RUN:
-            may_pass = failure.kind in OUTAGE or (was_answering and failure.kind not in SETUP | {Kind.OVER_QUOTA})
+        if failure and failure.kind is not AttemptKind.NOT_RUN:
+            may_pass = failure.kind in OUTAGE or (
+                was_answering and failure.kind not in SETUP | {AttemptKind.OVER_QUOTA}
+            )
             if not may_pass or self._fruitless >= _FRUITLESS_BATCHES:
                 raise explain(endpoint, failure, was_answering=was_answering)
         if self._fruitless >= _FRUITLESS_BATCHES:
             raise NoResultError(tr("{url} keeps ending batches with no answer. Resume the run later.", url=self._url))
 
-    def _make_room(self, part: Part, error: str) -> None:
+    def _make_room(self, part: BatchPart, error: str) -> None:
         """The queue did not take the part. Fewer batches go at a time, or smaller ones if it was the only one."""
         tokens = estimate(self._desk.plan.request_at(int(np.argmax(self._ledger.out == part.number)))).input
         self._close(part)
@@ -236,7 +238,7 @@ class Courier:
             return sum(not batch.has_ended and batch.id not in ours for batch in recent)
         return 0
 
-    def _miss(self, part: Part, cause: str) -> None:
+    def _miss(self, part: BatchPart, cause: str) -> None:
         """Sending it again may pay twice, so that happens only once the user has been told."""
         if part.was_missed:
             return self._close(part)
@@ -253,7 +255,7 @@ class Courier:
             )
         )
 
-    def _close(self, part: Part) -> None:
+    def _close(self, part: BatchPart) -> None:
         self._ledger.close(part)
         self._notes.leftovers += [part.file] if part.file else []
         self._ledger.save()
@@ -284,5 +286,5 @@ class Courier:
                 return False
         return True
 
-    def _mark(self, part: Part) -> str:
+    def _mark(self, part: BatchPart) -> str:
         return f"harness-{self._desk.ids.tag}-{part.number}"

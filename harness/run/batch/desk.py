@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from harness.inputs.experiment_file import relative_path
-from harness.model.batch.terms import terms_of
+from harness.model.batch.vendors import batch_terms
 from harness.model.endpoint import Endpoint
-from harness.run.batch.allowance import Allowance
+from harness.run.batch.budget import BatchBudget
 from harness.run.batch.intake import Intake, Taken
-from harness.run.batch.ledger import Ledger, Part
+from harness.run.batch.ledger import BatchLedger, BatchPart
 from harness.run.batch.lines import Ids, Writer
 from harness.run.batch.results import Results
 from harness.run.budget import Purse
@@ -26,26 +26,26 @@ class Desk:
     def __init__(self, run: Run, plan: Plan, work: Evaluation, endpoint: Endpoint, purse: Purse | None) -> None:
         assert run.experiment.model is not None
         self.run, self.plan, self.work, self.endpoint = run, plan, work, endpoint
-        self.ledger, self.ids = Ledger(run.folder, len(plan.askers)), Ids(run.info)
-        self.terms, tariff = terms_of(run.experiment.model), Tariff.of(run.experiment.model)
-        self._allowance = Allowance(run, plan, purse, tariff) if purse and tariff else None
-        self.ledger.notes.requests = digest_of(plan)
+        self.ledger, self.ids = BatchLedger(run.folder, len(plan.askers)), Ids(run.info)
+        self.terms, tariff = batch_terms(run.experiment.model), Tariff.of(run.experiment.model)
+        self._budget = BatchBudget(run, plan, purse, tariff) if purse and tariff else None
+        self.ledger.notes.requests = requests_hash(plan)
         self.update_purse()
 
     @property
     def is_held_by_budget(self) -> bool:
-        return bool(self._allowance and self._allowance.exhausted)
+        return bool(self._budget and self._budget.exhausted)
 
     def update_purse(self) -> None:
-        if self._allowance:
-            self._allowance.update(int((self.ledger.out > 0).sum()))
+        if self._budget:
+            self._budget.update(int((self.ledger.out > 0).sum()))
 
     def writer(self) -> Writer:
         """For the requests that have no reply and are not out, as far as the budget goes."""
         self.update_purse()
         out = self.ledger.out
         numbers: Iterator[int] = (number for number in self.work.missing_numbers() if not out.item(number))
-        admitted = self._allowance.admit(numbers) if self._allowance else numbers
+        admitted = self._budget.admit(numbers) if self._budget else numbers
         return Writer(self.plan, self.ids, self.ledger, self.terms, admitted)
 
     def take(self, results: Results) -> Taken:
@@ -73,7 +73,7 @@ class Desk:
         paths = [self.path_of(part) for part in self.ledger.notes.parts if part.shard]
         return [_draft_of(path).replace(path) for path in paths if _draft_of(path).exists()]
 
-    def path_of(self, part: Part) -> Path:
+    def path_of(self, part: BatchPart) -> Path:
         return Path(relative_path(self._runs_folder / str(part.shard), Path.cwd()))
 
     @property
@@ -84,7 +84,7 @@ class Desk:
         return f"{self.run.name}-{batch}"
 
 
-def digest_of(plan: Plan) -> str:
+def requests_hash(plan: Plan) -> str:
     """The same for two runs that ask the same of one address."""
     assert plan.experiment.model is not None
     return f"{plan.askers.digest()} {plan.experiment.model.base_url}"

@@ -14,13 +14,13 @@ import numpy as np
 from harness.errors import InputError
 from harness.language import tr
 from harness.model import codec
-from harness.model.attempt import Attempt, Kind
+from harness.model.attempt import Attempt, AttemptKind
 from harness.model.endpoint import Endpoint
 from harness.model.redaction import Redactor
 from harness.model.types import Questions, Reply, Request
-from harness.run.batch.doubts import Doubts, Text
-from harness.run.batch.ledger import Ledger
+from harness.run.batch.ledger import BatchLedger
 from harness.run.batch.lines import Ids
+from harness.run.batch.notices import BatchNotices, Text
 from harness.run.batch.results import Results
 from harness.run.batch.strikes import Strikes
 from harness.run.evaluation import Evaluation
@@ -53,10 +53,10 @@ class Taken:
 
 class Intake:
     def __init__(
-        self, run: Run, plan: Plan, work: Evaluation, ledger: Ledger, endpoint: Endpoint, results: Results
+        self, run: Run, plan: Plan, work: Evaluation, ledger: BatchLedger, endpoint: Endpoint, results: Results
     ) -> None:
         self._run, self._plan, self._work, self._ledger, self._results = run, plan, work, ledger, results
-        self._provider, self._redactor, self._ids = endpoint.provider, Redactor.of(endpoint), Ids(run.info)
+        self._provider, self._redactor, self._ids = endpoint.provider, Redactor(endpoint), Ids(run.info)
         self._began, self._now = run.info.created.timestamp(), int(time.time())
         self._places = np.full(len(plan.askers), -1)
         """For each request, the line that is to be judged."""
@@ -64,7 +64,7 @@ class Intake:
         """Places of lines that are only to be paid for, and marks of all those that are not stored."""
         self._checks: dict[int, int] = {}
         self._doubts, self._strikes = (
-            Doubts(ledger.notes, (*run.experiment.labels, *run.experiment.aliases)),
+            BatchNotices(ledger.notes, (*run.experiment.labels, *run.experiment.aliases)),
             Strikes(ledger, work.left < len(plan.askers)),
         )
         self._taken, self._charges_to_skip = Taken(), 0
@@ -115,11 +115,11 @@ class Intake:
             self._places[number] = place
             return
         first = self._attempt(earlier) if earlier >= 0 else None
-        rival = first.reply if first and first.kind is Kind.ANSWER else stored
+        rival = first.reply if first and first.kind is AttemptKind.ANSWER else stored
         if rival and rival.batched and rival.text == attempt.reply.text and rival.is_billed and attempt.reply.is_billed:
             if earlier < 0 and self._ledger.out.item(number):  # It was stored just before a kill.
                 self._places[number] = place
-        elif attempt.kind is not Kind.ANSWER:
+        elif attempt.kind is not AttemptKind.ANSWER:
             self._spares.append(place)
         elif rival is None:
             self._spares.append(earlier)
@@ -150,7 +150,7 @@ class Intake:
 
         for number, attempt in self._new_attempts():
             part = self._ledger.out.item(number)
-            if attempt.kind is not Kind.ANSWER:
+            if attempt.kind is not AttemptKind.ANSWER:
                 self._ledger.out[number] = 0
                 self._taken.failed += 1
                 if self._strikes.note_failure(number, attempt, part):
@@ -195,7 +195,7 @@ class Intake:
             if not self._was_seen(place) and self._results.mark(place) not in self._marks:
                 attempt = self._attempt(place)
                 # Reasoning may use up the tokens of any question, but no gateway reasons.
-                is_answer = attempt.kind in (Kind.ANSWER, Kind.ONLY_REASONING)
+                is_answer = attempt.kind in (AttemptKind.ANSWER, AttemptKind.ONLY_REASONING)
                 is_notice = self._doubts.is_doubted_whatever_its_label(attempt.reply.text)
                 self._ledger.part(part).checks_passed += is_answer and not is_notice
                 self._marks.append(self._results.mark(place))

@@ -17,7 +17,7 @@ from harness.scoring.answers import Ints
 
 
 @dataclass
-class Part:
+class BatchPart:
     """Some requests that went out together, as one shard or one batch."""
 
     number: int
@@ -54,7 +54,7 @@ class Part:
 class Notes:
     requests: str = ""
     """A digest of all the run's requests, and of where they go."""
-    parts: list[Part] = field(default_factory=list)
+    parts: list[BatchPart] = field(default_factory=list)
     answers: int = 0
     faults: dict[str, int] = field(default_factory=dict)
     """By symptom, the failures of requests that were answered later."""
@@ -85,7 +85,7 @@ _COLUMNS = {
 }
 
 
-class Ledger:
+class BatchLedger:
     def __init__(self, folder: Path, requests: int) -> None:
         self._path, self.notes = folder / BATCHES, notes_in(folder)
         self.columns = {name: np.zeros(requests, kind) for name, kind in _COLUMNS.items()}
@@ -99,24 +99,24 @@ class Ledger:
                     self.columns[name][:] = stored[name]
         self.out = self.columns["out"]
 
-    def new_part(self) -> Part:
-        self.notes.parts.append(part := Part(len(self.notes.parts) + 1))
+    def new_part(self) -> BatchPart:
+        self.notes.parts.append(part := BatchPart(len(self.notes.parts) + 1))
         return part
 
-    def part(self, number: int) -> Part:
+    def part(self, number: int) -> BatchPart:
         """Number 0 gives a part that never worked."""
-        return self.notes.parts[number - 1] if number else Part(0)
+        return self.notes.parts[number - 1] if number else BatchPart(0)
 
     @property
-    def open_parts(self) -> list[Part]:
+    def open_parts(self) -> list[BatchPart]:
         return [part for part in self.notes.parts if part.is_open]
 
-    def awaited(self) -> list[tuple[Part, int]]:
+    def awaited(self) -> list[tuple[BatchPart, int]]:
         """The parts with results to come, and how many."""
         counts = np.bincount(self.out, minlength=len(self.notes.parts) + 1).tolist()
         return [(part, counts[part.number]) for part in self.notes.parts if counts[part.number]]
 
-    def close(self, part: Part) -> None:
+    def close(self, part: BatchPart) -> None:
         """What it has not answered is free to be sent again."""
         part.is_open = False
         self.out[self.out == part.number] = 0
@@ -137,7 +137,7 @@ def notes_in(folder: Path) -> Notes:
         return Notes()
     with _opened(folder / BATCHES) as stored:
         notes = orjson.loads(stored["notes"].tobytes())
-        return Notes(**notes | {"parts": [Part(**part) for part in notes["parts"]]})
+        return Notes(**notes | {"parts": [BatchPart(**part) for part in notes["parts"]]})
 
 
 @contextmanager

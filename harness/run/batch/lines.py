@@ -6,16 +6,16 @@ from typing import IO
 
 import orjson
 
-from harness.model import controls
-from harness.model.attempt import Kind
-from harness.model.batch.terms import Terms
+from harness.model.attempt import AttemptKind
+from harness.model.batch.vendors import BatchTerms
 from harness.model.cache import Key
+from harness.model.evidence import controls
 from harness.model.types import Request
-from harness.run.batch.ledger import Ledger, Part
+from harness.run.batch.ledger import BatchLedger, BatchPart
 from harness.run.plan import Plan
 from harness.run.types import RunInfo
 
-NAME_THE_POST = (Kind.MODERATED, Kind.TOO_LONG)
+NAME_THE_POST = (AttemptKind.MODERATED, AttemptKind.TOO_LONG)
 """Failures that no outage gives, so that they need no check beside them."""
 _CHECKS = 2
 _ROOM_FOR_CHECKS = 100_000
@@ -30,7 +30,7 @@ class Ids:
     def of(self, key: Key) -> str:
         return f"{self.tag}-{key[0]}-{key[1]}"
 
-    def of_check(self, part: Part, number: int) -> str:
+    def of_check(self, part: BatchPart, number: int) -> str:
         return self.of((f"check{part.number}", number))
 
     def key_in(self, custom_id: str) -> Key | None:
@@ -49,7 +49,7 @@ class Ids:
 class Writer:
     """Cuts requests into parts that the vendor takes."""
 
-    def __init__(self, plan: Plan, ids: Ids, ledger: Ledger, terms: Terms, numbers: Iterator[int]) -> None:
+    def __init__(self, plan: Plan, ids: Ids, ledger: BatchLedger, terms: BatchTerms, numbers: Iterator[int]) -> None:
         self._plan, self._ids, self._ledger, self._terms, self._numbers = plan, ids, ledger, terms, numbers
         self._next = next(numbers, None)
 
@@ -57,7 +57,7 @@ class Writer:
     def has_more(self) -> bool:
         return self._next is not None
 
-    def write_part(self, file: IO[bytes]) -> Part:
+    def write_part(self, file: IO[bytes]) -> BatchPart:
         """The ledger gets the part, but is not saved."""
         ledger, part, size = self._ledger, self._ledger.new_part(), _ROOM_FOR_CHECKS
         most, suspect = min(self._terms.lines, ledger.notes.most_lines or self._terms.lines), None
@@ -85,7 +85,7 @@ class Writer:
         if columns["failures"].item(number) < 2:
             return bool(columns["doubted"].item(number))
         kind = self._ledger.notes.symptoms[columns["symptom"].item(number) - 1].partition(" ")[0]
-        return bool(columns["doubted"].item(number)) or Kind[kind] not in NAME_THE_POST
+        return bool(columns["doubted"].item(number)) or AttemptKind[kind] not in NAME_THE_POST
 
     def _line(self, custom_id: str, request: Request) -> bytes:
         line = {"custom_id": custom_id, "method": "POST", "url": self._terms.url, "body": request.body()}

@@ -1,22 +1,22 @@
-"""The rules of `model/suspects.py`, for failures that come a batch apart and are kept in the ledger."""
+"""The rules of `model/evidence/suspects.py`, for failures that come a batch apart and are kept in the ledger."""
 
 from collections import Counter
 
 import numpy as np
 
-from harness.model.attempt import SETUP, Attempt, Kind
-from harness.model.suspects import Case, FaultCount, Symptom
+from harness.model.attempt import SETUP, Attempt, AttemptKind
+from harness.model.evidence.suspects import Case, FaultCount, Symptom
 from harness.model.types import Reply, Request
-from harness.run.batch.ledger import Ledger
+from harness.run.batch.ledger import BatchLedger
 from harness.run.batch.lines import NAME_THE_POST
 
 _RISK_FOR_A_RUN = 0.005
 """Of any wrong conviction. Live requests can afford a far smaller one, but here each further try may take a day."""
-_SAY_NOTHING_OF_THE_POST = SETUP | {Kind.THROTTLED, Kind.OVER_QUOTA, Kind.NOT_RUN}
+_SAY_NOTHING_OF_THE_POST = SETUP | {AttemptKind.THROTTLED, AttemptKind.OVER_QUOTA, AttemptKind.NOT_RUN}
 
 
 class Strikes:
-    def __init__(self, ledger: Ledger, has_answers: bool) -> None:
+    def __init__(self, ledger: BatchLedger, has_answers: bool) -> None:
         self._ledger, self._notes, self._columns = ledger, ledger.notes, ledger.columns
         self._had_answers = has_answers
         self.added = 0
@@ -70,4 +70,4 @@ class Strikes:
 
 def _symptom(name: str) -> Symptom:
     kind, status = name.split()
-    return Kind[kind], int(status)
+    return AttemptKind[kind], int(status)

@@ -12,7 +12,7 @@ _LONGEST_UNSEEN_REPLY = 1000
 _MARGIN, _MARGIN_OF_A_GUESS = 1.1, 2
 
 
-class Allowance:
+class BatchBudget:
     def __init__(self, run: Run, plan: Plan, purse: Purse, tariff: Tariff) -> None:
         self._run, self._plan, self._purse, self._tariff = run, plan, purse, tariff.for_batches()
         self._spent: float | None = None

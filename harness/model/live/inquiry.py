@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 from harness.errors import NoResultError
 from harness.model.endpoint import Endpoint
-from harness.model.line import Line
-from harness.model.rounds import Rounds
-from harness.model.suspects import Case
+from harness.model.evidence.suspects import Case
+from harness.model.live.dispatcher import Dispatcher
+from harness.model.live.rounds import Rounds
 from harness.model.types import Questions
 
 _BACKLOG = 2000
@@ -22,9 +22,9 @@ _FRUITLESS_ROUNDS = 150
 
 
 class Inquiry:
-    def __init__(self, endpoint: Endpoint, line: Line, questions: Questions) -> None:
+    def __init__(self, endpoint: Endpoint, dispatcher: Dispatcher, questions: Questions) -> None:
         self._requests, self._more_to_ask = questions.requests, True
-        self._rounds = Rounds(endpoint, line, questions)
+        self._rounds = Rounds(endpoint, dispatcher, questions)
         self._one_by_one = False
         """Whether posts were seen to fail because of their neighbours."""
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from harness.model.attempt import Attempt, Kind
+from harness.model.attempt import Attempt, AttemptKind
 from harness.model.types import Reply, Request
 
 _WRONG_CONVICTION = 1e-7
@@ -18,15 +18,15 @@ _FAULT_RATE, _HIGHEST_FAULT_RATE = 0.2, 0.7
 """The share of attempts that we take to fail by chance, at least and at most."""
 _RARER = {
     # These say that the post is the cause, and vendors frown on sending it again and again.
-    Kind.MODERATED: 0.004,
-    Kind.TOO_LONG: 0.004,
+    AttemptKind.MODERATED: 0.004,
+    AttemptKind.TOO_LONG: 0.004,
     # These cost money or minutes each time. If they do come and go, the count of faults raises the rate.
-    Kind.ONLY_REASONING: 0.004,
-    Kind.TIMED_OUT: 0.01,
-    Kind.EMPTY: 0.03,
+    AttemptKind.ONLY_REASONING: 0.004,
+    AttemptKind.TIMED_OUT: 0.01,
+    AttemptKind.EMPTY: 0.03,
 }
 
-Symptom = tuple[Kind, int]
+Symptom = tuple[AttemptKind, int]
 """A failure's kind and status. Its words are left out, since they may hold an id."""
 
 
@@ -54,7 +54,7 @@ class Case:
     @property
     def is_cut_off_in_thought(self) -> bool:
         """Reasoning that was cut off is text, and asking again for better text would flatter the model."""
-        return self.failures[-1].kind is Kind.ONLY_REASONING and bool(self.failures[-1].reply.text.strip())
+        return self.failures[-1].kind is AttemptKind.ONLY_REASONING and bool(self.failures[-1].reply.text.strip())
 
     def unfinished_reply(self) -> Reply:
         reply = self.failures[-1].reply

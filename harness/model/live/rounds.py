@@ -10,14 +10,14 @@ from itertools import islice
 
 from harness.errors import NoResultError
 from harness.model.advice import explain
-from harness.model.attempt import SETUP, Attempt, Kind
+from harness.model.attempt import SETUP, Attempt, AttemptKind
 from harness.model.endpoint import Endpoint
-from harness.model.line import Line
-from harness.model.notices import Held, Notices
+from harness.model.evidence.notices import Held, Notices
+from harness.model.evidence.suspects import Case, FaultCount
+from harness.model.live.dispatcher import Dispatcher
+from harness.model.live.witness import A_MINUTE_AND_MORE, Witness
 from harness.model.pacing.rate import MINUTE
-from harness.model.suspects import Case, FaultCount
 from harness.model.types import Questions
-from harness.model.witness import A_MINUTE_AND_MORE, Witness
 
 _STREAK, _FIRST_STREAK = 8, 4
 _HOPELESS, _HOPELESS_IF_BILLED = 200, 24
@@ -27,14 +27,14 @@ _ASKED_AGAIN = 3
 
 
 class Rounds:
-    def __init__(self, endpoint: Endpoint, line: Line, questions: Questions) -> None:
-        self._endpoint, self._line, self._questions = endpoint, line, questions
+    def __init__(self, endpoint: Endpoint, dispatcher: Dispatcher, questions: Questions) -> None:
+        self._endpoint, self._dispatcher, self._questions = endpoint, dispatcher, questions
         self.faults = FaultCount()
-        self.witness = Witness(endpoint, line, questions, self.faults)
+        self.witness = Witness(endpoint, dispatcher, questions, self.faults)
         self.failing: dict[Case, None] = {}
         """The cases that have failed, and have neither an answer nor a conviction yet."""
         self._notices = Notices(questions.on_reply)
-        self._first_in_line: deque[Case] = deque()
+        self._go_first: deque[Case] = deque()
         """Those that were throttled or got a notice, which says nothing of their posts."""
         self._streak: list[Case] = []
         """The failures since the latest answer or test."""
@@ -53,7 +53,7 @@ class Rounds:
         """Afterwards each case has been reported, is held back as a possible notice, or is among `failing`."""
         waiting, more = iter(cases), True
         self._streak.clear()
-        while more or self._first_in_line or self._tasks or self._notices.stretch or self._error:
+        while more or self._go_first or self._tasks or self._notices.stretch or self._error:
             if self._error:
                 raise self._error
             if self._notices.stretch:
@@ -62,11 +62,11 @@ class Rounds:
                 await self._wait_for_endpoint()
             elif self._notices.is_full:
                 await self._test_held()
-            elif (more or self._first_in_line) and not self._must_go_alone(alone):
-                if seconds := self._line.long_wait():
+            elif (more or self._go_first) and not self._must_go_alone(alone):
+                if seconds := self._dispatcher.long_wait():
                     more = await self._sit_out(seconds, waiting) and more
                     continue
-                await self._line.turn()
+                await self._dispatcher.turn()
                 if not (self._error or self._notices.stretch or self._is_all_failing()):
                     more = self._send_next(waiting) and more
             else:
@@ -109,13 +109,13 @@ class Rounds:
         return bool(self._tasks if alone else self._in_flight and not self._has_answer)
 
     def _send_next(self, waiting: Iterable[Case]) -> bool:
-        case = self._first_in_line.popleft() if self._first_in_line else next(iter(waiting), None)
+        case = self._go_first.popleft() if self._go_first else next(iter(waiting), None)
         if case:
             self._sent += 1
             self._in_flight += 1
             case.number = self._sent
             is_suspect = case.strikes > 1 or case in self._singled_out
-            task = asyncio.create_task(self._hear(case, self._line.send(case.request, suspect=is_suspect)))
+            task = asyncio.create_task(self._hear(case, self._dispatcher.send(case.request, suspect=is_suspect)))
             self._tasks.add(task)
             task.add_done_callback(self._finished)
         return case is not None
@@ -130,13 +130,13 @@ class Rounds:
 
     async def _sit_out(self, seconds: float, waiting: Iterable[Case]) -> bool:
         """The next turn may be a minute away. This does not wait for it if nothing is left to send, or after news."""
-        if not self._first_in_line:
-            self._first_in_line.extend(islice(waiting, 1))
-        if self._first_in_line:
+        if not self._go_first:
+            self._go_first.extend(islice(waiting, 1))
+        if self._go_first:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._wait()
-        return bool(self._first_in_line)
+        return bool(self._go_first)
 
     async def _hear(self, case: Case, sending: asyncio.Task[Attempt]) -> None:
         try:
@@ -145,7 +145,7 @@ class Rounds:
             finally:
                 self._in_flight -= 1
                 self._changed.set()
-            if attempt.kind is Kind.ANSWER:
+            if attempt.kind is AttemptKind.ANSWER:
                 await self._answered(case, attempt)
             else:
                 await self._failed(case, attempt)
@@ -174,7 +174,7 @@ class Rounds:
             self._questions.on_overhead(request, case.bill)
 
     async def _failed(self, case: Case, attempt: Attempt) -> None:
-        case.throttled += attempt.kind is Kind.THROTTLED
+        case.throttled += attempt.kind is AttemptKind.THROTTLED
         case.failures.append(attempt)
         case.not_before = asyncio.get_running_loop().time() + attempt.retry_after
         self.failing[case] = None
@@ -182,21 +182,21 @@ class Rounds:
             earlier, case.bill = case.bill, attempt.reply
             if earlier:
                 self._questions.on_overhead(case.request, earlier)
-        if attempt.kind is Kind.THROTTLED and self._has_only_been_throttled_for_a_minute():
+        if attempt.kind is AttemptKind.THROTTLED and self._has_only_been_throttled_for_a_minute():
             raise explain(self._endpoint, attempt)
         is_overdue = self.witness.seconds_since_answer() > A_MINUTE_AND_MORE
-        if attempt.kind is Kind.THROTTLED and case.throttled < _THROTTLES and not is_overdue:
+        if attempt.kind is AttemptKind.THROTTLED and case.throttled < _THROTTLES and not is_overdue:
             self._throttled.add(case.number)
             await asyncio.sleep(attempt.retry_after + random.uniform(0.05, 0.2) * 2**case.throttled)
             if case.number < self._sent and case.number + 1 not in self._throttled:
                 self._singled_out.add(case)
-            self._first_in_line.append(case)
+            self._go_first.append(case)
         elif case.strikes < 2 or is_overdue:  # A suspect's failure is no news.
             self._streak.append(case)
 
     def _has_only_been_throttled_for_a_minute(self) -> bool:
         """An earlier run may have used up one minute's requests, but no more."""
-        return not self._line.has_answered and self.witness.seconds_since_answer() >= MINUTE
+        return not self._dispatcher.has_answered and self.witness.seconds_since_answer() >= MINUTE
 
     def _is_all_failing(self) -> bool:
         if not self._streak:
@@ -228,7 +228,7 @@ class Rounds:
             self._notices.withdraw(stretch)  # It was a notice, and has passed.
             for held in stretch:
                 self._questions.on_overhead(held.request, held.reply)
-                self._first_in_line.append(Case(held.request))
+                self._go_first.append(Case(held.request))
         else:
             self._notices.trust(example)
         self._notices.end_stretch()

@@ -12,7 +12,7 @@ _SECONDS_TO_SEND = 0.03
 
 
 @dataclass(frozen=True)
-class RemoteModel:
+class LiveModel:
     endpoint: Endpoint
     meanwhile: Callable[[], object] = lambda: None
     """Done while the first request is out alone, when the CPU has nothing else to do."""
@@ -20,21 +20,21 @@ class RemoteModel:
     def __call__(self, questions: Questions) -> None:
         if (first := next(questions.requests, None)) is None:
             return
-        # The SDK takes most of a second to import, which a run answered from the cache never pays.
+        # The SDK is slow to import, and a run that the cache answers does not need it.
         import asyncio
 
         from harness.model.background import run_in_background
-        from harness.model.inquiry import Inquiry
-        from harness.model.line import open_line
+        from harness.model.live.inquiry import Inquiry
+        from harness.model.live.sharing import dispatcher_for
 
         questions = replace(questions, requests=itertools.chain([first], questions.requests))
         first_is_out = threading.Event()
 
         async def ask() -> BaseException | None:
             try:
-                async with open_line(self.endpoint) as line:
+                async with dispatcher_for(self.endpoint) as dispatcher:
                     asyncio.get_running_loop().call_later(_SECONDS_TO_SEND, first_is_out.set)
-                    return await Inquiry(self.endpoint, line, questions).run()
+                    return await Inquiry(self.endpoint, dispatcher, questions).run()
             finally:
                 first_is_out.set()
 

@@ -1,4 +1,4 @@
-"""One attempt at one request, through the openai SDK, with nothing sent or logged that we did not choose."""
+"""Talking HTTP through the openai SDK, with nothing sent or logged that we did not choose."""
 
 import asyncio
 import logging
@@ -20,7 +20,8 @@ from harness.model.proxy import proxy_for
 from harness.model.redaction import Redactor
 from harness.model.types import Request
 
-CONNECTION_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
+CALL_ERRORS = (openai.APIStatusError, openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
+"""What a call through the SDK may raise. A TimeoutError is an OSError."""
 # A large run waits for the CPU, and for every request the SDK deep-copies the default of each option left out.
 _OPTIONS: openai.RequestOptions = {
     "headers": {"x-stainless-retry-count": openai.omit},
@@ -39,12 +40,14 @@ class _Sdk(openai.AsyncOpenAI):
         return {"Content-Type": "application/json", "Accept-Encoding": "gzip", "User-Agent": self.user_agent}
 
 
-class Client:
+class ChatClient:
+    """Makes one attempt at one chat request."""
+
     def __init__(self, endpoint: Endpoint, sdk: openai.AsyncOpenAI) -> None:
         self._provider, self._sdk = endpoint.provider, sdk
         # Joining a relative path to the base would take a fifth of the SDK's time for each request.
         self._url = str(sdk.base_url.join("chat/completions"))
-        self._redactor = Redactor.of(endpoint)
+        self._redactor = Redactor(endpoint)
 
     async def send(self, request: Request, deadline: float) -> Attempt:
         # orjson's result keeps a buffer ten times its size, which each request in flight would hold. A copy doesn't.
@@ -59,19 +62,20 @@ class Client:
             # The SDK's own time-out is per read, so a server that sends blank lines never meets it.
             async with asyncio.timeout(deadline):
                 response = await self._sdk.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
-        except openai.APIStatusError as error:
-            response = error.response
-        except TimeoutError:
-            return codec.timed_out(deadline)
-        except CONNECTION_ERRORS as error:
-            return codec.disconnected(error)
-        return codec.decode(response.status_code, dict(response.headers.items()), response.content, self._provider)
+        except CALL_ERRORS as error:
+            return failed_attempt(error, deadline, self._provider)
+        return _decoded(response, self._provider)
 
 
-@asynccontextmanager
-async def connect(endpoint: Endpoint, connections: int) -> AsyncIterator[Client]:
-    async with guarded_sdk(endpoint, connections) as sdk:
-        yield Client(endpoint, sdk)
+def failed_attempt(error: Exception, deadline: float, provider: str | None) -> Attempt:
+    """What one of `CALL_ERRORS` means. The server's words in it are not yet redacted."""
+    if isinstance(error, openai.APIStatusError):
+        return _decoded(error.response, provider)
+    return codec.timed_out(deadline) if isinstance(error, TimeoutError) else codec.disconnected(error)
+
+
+def _decoded(response: httpx2.Response, provider: str | None) -> Attempt:
+    return codec.decode(response.status_code, dict(response.headers.items()), response.content, provider)
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ worded like a notice, or recurs and is off the task. Its requests then go out ag
 from collections import Counter
 from collections.abc import Iterable
 
-from harness.model.notices import STRETCH, Notices, alike, is_off_the_task, is_worded_like_a_notice
+from harness.model.evidence.notices import STRETCH, Notices, alike, is_off_the_task, is_worded_like_a_notice
 from harness.model.types import Reply, Request
 from harness.run.batch.ledger import Notes
 
@@ -20,7 +20,7 @@ _MOST_TEXTS = 50
 _RECURS = 3
 
 
-class Doubts:
+class BatchNotices:
     def __init__(self, notes: Notes, labels: Iterable[str]) -> None:
         self._labels = tuple(labels)
         self._notes, self._notices, self._seen = notes, Notices(lambda *_: None), 0

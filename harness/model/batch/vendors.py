@@ -9,7 +9,7 @@ _MB = 1_000_000
 
 
 @dataclass(frozen=True)
-class Terms:
+class BatchTerms:
     has_api: bool = True
     """Whether it has files and batches as OpenAI does."""
     lines: int = 50_000
@@ -22,22 +22,22 @@ class Terms:
 
 
 _BY_PROVIDER = {
-    "openai": Terms(size=200 * _MB),
-    "dashscope": Terms(size=500 * _MB, discounts_prefix=False),
-    "deepseek": Terms(has_api=False, share=1),
-    "ollama": Terms(has_api=False, share=1),
+    "openai": BatchTerms(size=200 * _MB),
+    "dashscope": BatchTerms(size=500 * _MB, discounts_prefix=False),
+    "deepseek": BatchTerms(has_api=False, share=1),
+    "ollama": BatchTerms(has_api=False, share=1),
 }
 _BY_DOMAIN = {
-    "moonshot": Terms(share=0.6),
-    "bigmodel": Terms(url="/v4/chat/completions"),
-    "siliconflow": Terms(has_api=False, lines=5000),
-    "volces": Terms(has_api=False),
+    "moonshot": BatchTerms(share=0.6),
+    "bigmodel": BatchTerms(url="/v4/chat/completions"),
+    "siliconflow": BatchTerms(has_api=False, lines=5000),
+    "volces": BatchTerms(has_api=False),
 }
 
 
-def terms_of(model: ModelSettings) -> Terms:
+def batch_terms(model: ModelSettings) -> BatchTerms:
     """With what the experiment says of them."""
     *_, domain, _ = ["", "", *(urlsplit(model.base_url or "").hostname or "").split(".")]
-    terms = _BY_PROVIDER.get(model.provider or "") or _BY_DOMAIN.get(domain) or Terms(has_api=bool(model.base_url))
+    terms = _BY_PROVIDER.get(model.provider or "") or _BY_DOMAIN.get(domain) or BatchTerms(has_api=bool(model.base_url))
     share = terms.share if model.price is None or model.price.batch is None else model.price.batch
     return replace(terms, lines=model.batch_lines or terms.lines, share=share)

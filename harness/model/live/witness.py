@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from harness.errors import NoResultError, log
 from harness.foreign import retold
 from harness.language import tr
-from harness.model import controls
 from harness.model.advice import explain, explain_cut_prompt, explain_notice
-from harness.model.attempt import OUTAGE, SETUP, Attempt, Kind
+from harness.model.attempt import OUTAGE, SETUP, Attempt, AttemptKind
 from harness.model.endpoint import Endpoint
-from harness.model.line import Line
-from harness.model.notices import Held
-from harness.model.suspects import FaultCount
-from harness.model.truncation import PromptSizes
+from harness.model.evidence import controls
+from harness.model.evidence.notices import Held
+from harness.model.evidence.suspects import FaultCount
+from harness.model.evidence.truncation import PromptSizes
+from harness.model.live.dispatcher import Dispatcher
 from harness.model.types import WITNESSES, Questions, Reply, Request
 from harness.text import excerpt
 
@@ -24,12 +24,12 @@ _SHORT_PATIENCE, _FIRST_PATIENCE = 10, 2
 _PROBES, _FIRST_PROBES = 8, 3
 _THOROUGH = 3
 _LONGEST_PAUSE = 15
-_NO_OUTAGE = tuple(kind for kind in Kind if kind not in OUTAGE)
+_NO_OUTAGE = tuple(kind for kind in AttemptKind if kind not in OUTAGE)
 
 
 class Witness:
-    def __init__(self, endpoint: Endpoint, line: Line, questions: Questions, faults: FaultCount) -> None:
-        self._endpoint, self._line, self._questions, self._faults = endpoint, line, questions, faults
+    def __init__(self, endpoint: Endpoint, dispatcher: Dispatcher, questions: Questions, faults: FaultCount) -> None:
+        self._endpoint, self._dispatcher, self._questions, self._faults = endpoint, dispatcher, questions, faults
         self._labelled = deque(questions.answered, maxlen=WITNESSES)
         self._unlabelled: deque[Request] = deque(maxlen=WITNESSES)
         self._last_answer = asyncio.get_running_loop().time()
@@ -100,12 +100,14 @@ class Witness:
         """The reply, unless it holds the number."""
         request, number = controls.for_a_number(like)
         # Reasoning may use up the reply's tokens, and a strict server may refuse such a question.
-        reply, _ = await self._answer(lambda: request, or_else=(Kind.ONLY_REASONING, Kind.EMPTY, Kind.REJECTED))
+        reply, _ = await self._answer(
+            lambda: request, or_else=(AttemptKind.ONLY_REASONING, AttemptKind.EMPTY, AttemptKind.REJECTED)
+        )
         return None if number in reply.text else reply
 
     async def _ask_once(self, request: Request) -> Attempt:
-        await self._line.turn()
-        attempt = await self._line.send(request)
+        await self._dispatcher.turn()
+        attempt = await self._dispatcher.send(request)
         if attempt.reply.is_billed:
             self._questions.on_overhead(request, attempt.reply)
         return attempt
@@ -116,12 +118,12 @@ class Witness:
         return witnesses[0] if witnesses else None
 
     async def _answer(
-        self, request: Callable[[], Request], or_else: Sequence[Kind] = ()
+        self, request: Callable[[], Request], or_else: Sequence[AttemptKind] = ()
     ) -> tuple[Reply, list[Attempt]]:
         """A reply, and the failures before it. A failure of a kind in `or_else` will do once it has come thrice."""
         failures: list[Attempt] = []
         has_said_so = False
-        while (attempt := await self._ask_once(request())).kind is not Kind.ANSWER:
+        while (attempt := await self._ask_once(request())).kind is not AttemptKind.ANSWER:
             failures.append(attempt)
             if sum(failure.kind in or_else for failure in failures) >= _FIRST_PROBES:
                 return attempt.reply, failures
@@ -141,10 +143,10 @@ class Witness:
         self._faults.add_answer(failures)
         return attempt.reply, failures
 
-    def _patience(self, kind: Kind) -> float:
+    def _patience(self, kind: AttemptKind) -> float:
         if kind in SETUP:
             return 0
-        if kind is Kind.THROTTLED:  # An earlier run may have used up this minute's requests.
+        if kind is AttemptKind.THROTTLED:  # An earlier run may have used up this minute's requests.
             return max(self._endpoint.patience if self._was_answering else 0, A_MINUTE_AND_MORE)
         if not self._was_answering:  # An endpoint that never worked is more likely wrong than down.
             return _FIRST_PATIENCE if kind in OUTAGE else 0
