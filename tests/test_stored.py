@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness.run.types import FORMAT
+from harness.run.info import FORMAT
 from tests.support.mock import completion
 from tests.support.project import ROOT
 

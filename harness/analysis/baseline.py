@@ -7,10 +7,11 @@ import numpy as np
 from harness.analysis.findings import Finding
 from harness.analysis.gate import Rules, all_right, all_unparsed, measure_floors
 from harness.analysis.matching import match
-from harness.analysis.summary import Summary, answers_of
+from harness.analysis.summary import Summary
 from harness.errors import InputError
 from harness.language import tr
 from harness.run.location import resume_command
+from harness.run.posts import answers_of
 from harness.run.types import Run, ScoredRun
 from harness.scoring.answers import Answers
 from harness.text import listing

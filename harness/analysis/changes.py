@@ -8,8 +8,9 @@ from harness.analysis.findings import Finding
 from harness.analysis.pairing import Partners, single
 from harness.inputs.experiment import Experiment
 from harness.lazy import View
+from harness.run.info import RunInfo
 from harness.run.parameters import LOGPROBS
-from harness.run.types import CorpusRun, Run, RunInfo
+from harness.run.types import CorpusRun, Run
 from harness.scoring.answers import Ints
 
 IN_REQUESTS = ("prompt", "model", "params", "requests")

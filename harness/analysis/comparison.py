@@ -11,8 +11,9 @@ from harness.analysis.findings import FewerExact, Finding, NewPosts, UnearnedGai
 from harness.analysis.gate import Floor, Rules, measure_floors, require_measurable
 from harness.analysis.matching import Matched, Pair
 from harness.analysis.slices import slice_findings, slice_items
-from harness.analysis.summary import NO_LABEL, answers_of
+from harness.analysis.summary import NO_LABEL
 from harness.inputs.experiment import Gate
+from harness.run.posts import answers_of
 from harness.scoring import paired
 from harness.scoring.answers import Answers
 from harness.scoring.arrays import commonest

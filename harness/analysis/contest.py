@@ -8,10 +8,11 @@ from harness.analysis.changes import dataset_change
 from harness.analysis.findings import Finding, Limited
 from harness.analysis.matching import find_partners, pair_posts
 from harness.analysis.pairing import Partners
-from harness.analysis.summary import answers_of, findings_on
+from harness.analysis.summary import findings_on
 from harness.errors import InputError
 from harness.language import tr
-from harness.run.types import Post, Run, scored
+from harness.run.posts import Post, answers_of
+from harness.run.types import Run, scored
 from harness.scoring.answers import Answers
 
 

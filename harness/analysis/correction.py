@@ -9,8 +9,9 @@ from harness.errors import InputError, warn
 from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.run.folder import read_run
+from harness.run.info import Correction, RunInfo, prompt_of
 from harness.run.store import Store
-from harness.run.types import Correction, Run, RunInfo, ScoredRun, prompt_of
+from harness.run.types import Run, ScoredRun
 from harness.text import listing
 
 

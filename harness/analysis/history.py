@@ -8,7 +8,8 @@ from typing import Any
 
 from harness.analysis.findings import ServedModel, SeveralModels
 from harness.errors import InputError, warn
-from harness.run.folder import METRICS, read_json, read_run
+from harness.run.disk import read_json
+from harness.run.folder import METRICS, read_run
 from harness.run.nights import Night, read_night
 from harness.run.store import Entry, Store
 

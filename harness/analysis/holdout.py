@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.analysis.sampling import random_order
+from harness.analysis.shuffling import random_order
 from harness.inputs.dataset import Item
 from harness.lazy import pick
 from harness.scoring.answers import Bools

@@ -21,13 +21,14 @@ from harness.analysis.findings import DatasetsDiffer, Finding, SameReplies, find
 from harness.analysis.pairing import Partners, pair, same_id_column, single
 from harness.analysis.picking import picked_from_grid
 from harness.analysis.readers import read_alike
-from harness.analysis.summary import answers_of, findings_on
+from harness.analysis.summary import findings_on
 from harness.errors import InputError
 from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.lazy import View, pick
 from harness.run.cost import Spending, spending
-from harness.run.types import ImportedRun, Post, Run, ScoredRun
+from harness.run.posts import Post, answers_of
+from harness.run.types import ImportedRun, Run, ScoredRun
 from harness.scoring.answers import Answers, Bools, Ints
 from harness.scoring.labels import label_form
 from harness.text import listing

@@ -14,13 +14,14 @@ from harness.analysis.grading import easier_grading
 from harness.analysis.history import History
 from harness.analysis.matching import Matched, find_partners, pair_posts, share_a_reply
 from harness.analysis.readers import read_alike
-from harness.analysis.summary import answers_of
 from harness.errors import InputError
 from harness.inputs.experiment import Gate
 from harness.inputs.providers import BUILTIN
 from harness.language import tr
 from harness.run.cost import spending
-from harness.run.types import Post, Record, Run, reader_of
+from harness.run.posts import Post, answers_of
+from harness.run.records import Record, reader_of
+from harness.run.types import Run
 from harness.scoring.answers import Answers
 from harness.scoring.scores import score
 

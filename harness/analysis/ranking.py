@@ -11,8 +11,9 @@ from harness.analysis.readers import read_alike
 from harness.errors import InputError
 from harness.language import tr
 from harness.run.cost import Spending, spending
-from harness.run.store import is_baseline
-from harness.run.types import Post, Run
+from harness.run.location import is_baseline
+from harness.run.posts import Post
+from harness.run.types import Run
 from harness.scoring.answers import Answers, Interval
 from harness.scoring.metrics import measured_names
 from harness.scoring.permutation import TIE

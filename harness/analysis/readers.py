@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from harness.analysis.findings import Finding
-from harness.run.types import Record, Run, reader_of
+from harness.run.records import Record, reader_of
+from harness.run.types import AnyRun
 from harness.scoring.parse import READER_VERSION
-
-AnyRun = TypeVar("AnyRun", bound=Run)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Choosing posts to label, and judging two runs by the labels that come back."""
+"""The posts on which two runs disagree, and judging the runs by a sheet of labels."""
 
 import hashlib
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from harness.inputs.experiment import Gate
 from harness.inputs.keys import Purpose, marked_key, split_key
 from harness.language import tr, trn
 from harness.lazy import View, in_order, pick
-from harness.run.types import Post
+from harness.run.posts import Post
 from harness.scoring.answers import Ints
 from harness.scoring.copies import cluster_numbers
 from harness.scoring.disagreements import SampledDifference, SampledVerdict, compare_on_disagreements
@@ -27,20 +27,6 @@ from harness.text import listing
 
 # A random sample is this unlikely to hold nothing but disagreements before we refuse to believe it is one.
 _IMPLAUSIBLE = 1e-3
-
-
-def random_order(items: Sequence[Item], seed: int = 0) -> Ints:
-    """The positions in an order that depends on the posts and not on their rows, so that any two prefixes nest."""
-    digests = (hashlib.sha256(f"{seed} {item.key}".encode()).digest() for item in items)
-    return np.argsort(np.fromiter((int.from_bytes(digest[:8]) for digest in digests), np.uint64), kind="stable")
-
-
-def shuffled(items: Sequence[Item], seed: int = 0, most: int | None = None) -> list[Item]:
-    return list(pick(items, random_order(items, seed)[:most]))
-
-
-def random_subset(items: Sequence[Item], size: int) -> Sequence[Item]:
-    return pick(items, np.sort(random_order(items)[:size]))
 
 
 def disagreements_to_label(runs: Matched) -> Sequence[Item]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.analysis.findings import ServedModel
-from harness.run.types import Record, Run, ScoredRun
+from harness.run.records import Record
+from harness.run.types import Run, ScoredRun
 from harness.scoring.answers import Answers
 from harness.scoring.scores import score
 

@@ -17,7 +17,7 @@ from harness.analysis.findings import (
     StoredDoubt,
 )
 from harness.analysis.slices import Slicing
-from harness.run.types import Correction
+from harness.run.info import Correction
 from harness.scoring.answers import Ints
 from harness.scoring.prediction_powered import corrected_shares
 
@@ -39,7 +39,7 @@ class SampleUneven(Finding):
 
 
 @dataclass(frozen=True)
-class Sample:
+class GoldSample:
     """The corpus's posts that have gold labels. Their predictions are the corpus run's own, which made the shares."""
 
     rows: Ints
@@ -120,7 +120,7 @@ class Shares:
 
 
 def count_shares(
-    labels: Sequence[str], outcomes: Ints, slicings: Sequence[Slicing], sample: Sample | None = None, empty: int = 0
+    labels: Sequence[str], outcomes: Ints, slicings: Sequence[Slicing], sample: GoldSample | None = None, empty: int = 0
 ) -> Shares:
     """`outcomes` has each post's position in `labels`, or the first past them if unparsed, the second if refused."""
     whole = _raw(labels, outcomes)
@@ -130,7 +130,7 @@ def count_shares(
     return Shares(whole, tables, empty, _doubts(whole, tables, outcomes, sample) if sample else [])
 
 
-def _cross_table(labels: Sequence[str], outcomes: Ints, slicing: Slicing, sample: Sample | None) -> CrossTable:
+def _cross_table(labels: Sequence[str], outcomes: Ints, slicing: Slicing, sample: GoldSample | None) -> CrossTable:
     """A slice is corrected from its own labelled posts alone, since the model's mistakes differ between slices.
 
     The posts of a random sample that fall in one slice are a random sample of that slice.
@@ -161,7 +161,7 @@ def _corrected(raw: Breakdown, outcomes: Ints, labelled: Ints, gold: Ints) -> Br
     return replace(raw, labels=shares, labelled=len(labelled))
 
 
-def _doubts(whole: Breakdown, tables: dict[str, CrossTable], outcomes: Ints, sample: Sample) -> list[Finding]:
+def _doubts(whole: Breakdown, tables: dict[str, CrossTable], outcomes: Ints, sample: GoldSample) -> list[Finding]:
     correction, size = sample.correction, len(sample.rows)
     doubts: list[Finding] = [SampleAssumedRandom(correction.run), *map(StoredDoubt, correction.doubts)]
     if correction.quoted:

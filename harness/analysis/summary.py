@@ -22,16 +22,17 @@ from harness.analysis.findings import (
 from harness.analysis.kept import KeptField, kept_fields
 from harness.analysis.readers import TwoReaders
 from harness.analysis.served import served_models
-from harness.analysis.shares import Sample, Shares, count_shares
+from harness.analysis.shares import GoldSample, Shares, count_shares
 from harness.analysis.slices import Slicing, slice_findings, slice_items
 from harness.analysis.unparsed import advice_on
 from harness.inputs.providers import BUILTIN
 from harness.lazy import View
 from harness.run.cost import Spending, batched_replies, spending
-from harness.run.types import FORMAT, CorpusRun, Post, Record, Run, ScoredRun, prompt_of
-from harness.scoring.answers import Answers
+from harness.run.info import FORMAT, prompt_of
+from harness.run.posts import Post, answers_of
+from harness.run.records import Record
+from harness.run.types import CorpusRun, Run, ScoredRun
 from harness.scoring.arrays import commonest, hashes
-from harness.scoring.copies import cluster_numbers
 from harness.scoring.scores import Scores, score
 
 NO_LABEL = ("(unparsed)", "(refused)")
@@ -210,7 +211,7 @@ def _corpus_shares(run: CorpusRun, slicings: list[Slicing]) -> Shares:
     code = {label: index for index, label in enumerate(labels)}
     if correction := run.job.correction:
         gold = {row: code[correction.gold[item.id]] for row, item in enumerate(run.items) if item.id in correction.gold}
-        sample = Sample(np.array(list(gold)), np.array(list(gold.values())), correction)
+        sample = GoldSample(np.array(list(gold)), np.array(list(gold.values())), correction)
     return count_shares(labels, run.outcomes[:, 0], slicings, sample, run.info.dataset.empty)
 
 
@@ -232,22 +233,3 @@ def findings_on(run: Run) -> list[Finding]:
         if quoted:
             findings.append(PostsInPrompt(run.name, len(quoted), tuple(quoted[:EXAMPLES])))
     return findings
-
-
-def answers_of(posts: Sequence[Post], labels: Sequence[str]) -> Answers:
-    code = {label: index for index, label in enumerate(labels)}
-    no_label = {"unparsed": len(labels), "refused": len(labels) + 1}
-    records = [record for post in posts for record in post.records]
-    predicted = [no_label[r.status] if r.predicted is None else code[r.predicted] for r in records]
-    # A bare label is exact whatever `parse` makes of it. So is the schema's object, under model.constrain.
-    exact = [
-        (r.status == "ok" or r.reply.outcome == "answered") and (r.reply.in_schema or r.reply.text.strip() in code)
-        for r in records
-    ]
-    return Answers(
-        labels=tuple(labels),
-        gold=np.array([code[post.item.gold or ""] for post in posts]),
-        predicted=np.array(predicted).reshape(len(posts), -1),
-        exact=np.array(exact).reshape(len(posts), -1),
-        cluster=cluster_numbers(post.item.text for post in posts),
-    )

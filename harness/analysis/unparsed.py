@@ -10,7 +10,8 @@ from itertools import islice
 
 from harness.analysis.findings import Finding
 from harness.inputs.experiment import Experiment, ParseSettings
-from harness.run.types import CorpusRun, Record, Run
+from harness.run.records import Record
+from harness.run.types import CorpusRun, Run
 from harness.scoring.labels import label_form
 
 FEWEST = 3

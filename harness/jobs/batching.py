@@ -19,13 +19,15 @@ from harness.run.batch.desk import Desk, requests_hash
 from harness.run.batch.ledger import notes_in
 from harness.run.batch.results import Results, result_files
 from harness.run.budget import Purse
+from harness.run.disk import locked
 from harness.run.evaluation import Progress
-from harness.run.folder import BATCHES, locked, read_info, write_info
+from harness.run.folder import BATCHES, read_info, write_info
+from harness.run.info import BatchJob, RunInfo
 from harness.run.location import resume_command
 from harness.run.plan import Plan
 from harness.run.runner import answering, own_purse, stopped_by_budget
 from harness.run.store import Store
-from harness.run.types import BatchJob, Run, RunInfo
+from harness.run.types import Run
 
 if TYPE_CHECKING:
     from harness.analysis.summary import Summary

@@ -15,8 +15,8 @@ from harness.jobs.running import complete, connect
 from harness.language import english, tr
 from harness.output.ci.reports import Reports
 from harness.output.wording.findings import in_english
+from harness.run.disk import locked
 from harness.run.evaluation import Progress
-from harness.run.folder import locked
 from harness.run.nights import Night, read_night, write_night
 from harness.run.store import Store
 from harness.run.types import Run, make_run, scored

@@ -11,11 +11,13 @@ from harness.errors import HarnessError, InputError, log
 from harness.inputs.experiment import ModelSettings
 from harness.jobs.running import complete, connect
 from harness.language import edited, tr
+from harness.run.disk import locked
 from harness.run.evaluation import Progress
-from harness.run.folder import locked, write_info
+from harness.run.folder import write_info
+from harness.run.info import prompt_of
 from harness.run.plan import Plan, request_for
 from harness.run.store import Store
-from harness.run.types import Run, prompt_of
+from harness.run.types import Run
 
 CONTROL = "control"
 """Its folder lies inside the night's, where neither `latest` nor the history takes it for a run of the user's."""

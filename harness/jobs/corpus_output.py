@@ -14,8 +14,9 @@ from harness.language import tr
 from harness.output.columns import AddedColumns
 from harness.output.sheet import Cell, check_sheet_fits, check_sheet_path, write_sheet
 from harness.run.folder import read_run
+from harness.run.info import RunInfo
 from harness.run.location import resume_command
-from harness.run.types import CorpusRun, Run, RunInfo
+from harness.run.types import CorpusRun, Run
 from harness.scoring.arrays import find, hashes
 
 _DIGEST = "output.sha256"

@@ -18,8 +18,9 @@ from harness.jobs.planning import dataset_of, new_info
 from harness.jobs.running import finish
 from harness.language import tr, trn
 from harness.model.types import Reply
+from harness.run.records import Record, reader_of
 from harness.run.store import Store
-from harness.run.types import CorpusRun, Record, Run, ScoredRun, reader_of
+from harness.run.types import CorpusRun, Run, ScoredRun
 from harness.text import listing
 
 UNNAMED_EXPERIMENT = "scored"

@@ -19,10 +19,10 @@ from harness.inputs.prompt import Prompt, read_templates
 from harness.language import tr
 from harness.model.batch.vendors import batch_terms
 from harness.model.function import Function
+from harness.run.info import BatchJob, DatasetFacts, RunInfo, prompt_of
 from harness.run.parameters import with_added_params
 from harness.run.plan import Plan
 from harness.run.store import Store
-from harness.run.types import BatchJob, DatasetFacts, RunInfo, prompt_of
 from harness.text import labelled, printable
 
 
@@ -144,7 +144,7 @@ def plan_run(setup: Setup, dataset: Dataset, store: Store) -> PlannedRun:
         raise InputError(tr("The limit must be at least 1."))
     items = dataset.items
     if options.limit:
-        from harness.analysis.sampling import random_subset
+        from harness.analysis.shuffling import random_subset
 
         items = random_subset(items, options.limit)
     setup.prompt.check_uses_post(items)

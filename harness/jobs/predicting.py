@@ -15,8 +15,9 @@ from harness.jobs.corpus_output import check_output, deliver
 from harness.jobs.planning import PlannedRun, RunOptions, Setup, plan_run, set_up
 from harness.jobs.running import start
 from harness.run.evaluation import Progress
+from harness.run.info import CorpusJob
 from harness.run.store import Store
-from harness.run.types import CorpusJob, CorpusRun, scored
+from harness.run.types import CorpusRun, scored
 
 
 @dataclass(frozen=True)

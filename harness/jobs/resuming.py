@@ -15,11 +15,14 @@ from harness.jobs.planning import batch_job, require_something_to_wait_for
 from harness.jobs.running import complete, connect, finish
 from harness.language import tr
 from harness.output.run_files import write_derived_files
+from harness.run.disk import locked
 from harness.run.evaluation import Progress
-from harness.run.folder import BATCHES, locked, read_run, write_info
+from harness.run.folder import BATCHES, read_run, write_info
+from harness.run.info import prompt_of
+from harness.run.location import is_baseline
 from harness.run.plan import Plan
-from harness.run.store import Store, is_baseline
-from harness.run.types import CorpusRun, Run, prompt_of
+from harness.run.store import Store
+from harness.run.types import CorpusRun, Run
 from harness.scoring.parse import READER_VERSION
 from harness.text import listing
 

@@ -20,15 +20,17 @@ from harness.model.function import Function, FunctionModel
 from harness.model.live.model import LiveModel
 from harness.model.types import Model
 from harness.run.budget import Budget
+from harness.run.disk import locked
 from harness.run.estimate import Estimate, estimate_run
 from harness.run.evaluation import Progress
-from harness.run.folder import locked, write_info
+from harness.run.folder import write_info
+from harness.run.info import RunInfo
 from harness.run.location import resume_command
 from harness.run.plan import Plan
 from harness.run.reply_lengths import expected_reply_length
 from harness.run.runner import ask_missing
 from harness.run.store import CACHE, Store
-from harness.run.types import Run, RunInfo
+from harness.run.types import Run
 
 if TYPE_CHECKING:
     from harness.analysis.summary import Summary

@@ -9,7 +9,8 @@ from typing import Any
 from harness.analysis.holdout import held_out_beside, split_holdout, without_copies
 from harness.analysis.matching import match
 from harness.analysis.pairing import pair
-from harness.analysis.sampling import disagreements_to_label, shuffled
+from harness.analysis.sampling import disagreements_to_label
+from harness.analysis.shuffling import shuffled
 from harness.errors import InputError, log, warn
 from harness.inputs.dataset import LABEL_COLUMNS, Item, NoSuchColumn, Source, load_dataset, load_either
 from harness.inputs.experiment import Experiment
@@ -21,7 +22,8 @@ from harness.jobs.labels.origin import columns_of, open_sheet
 from harness.jobs.planning import templates_of
 from harness.language import tr, trn
 from harness.output.sheet import require_new, write_sheet
-from harness.run.types import Run, prompt_of
+from harness.run.info import prompt_of
+from harness.run.types import Run
 from harness.text import fold
 
 

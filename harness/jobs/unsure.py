@@ -14,7 +14,8 @@ from harness.language import tr
 from harness.output.next_steps import experiment_path
 from harness.output.sheet import require_new
 from harness.run.confidence import explain_lack
-from harness.run.folder import METRICS, read_info, read_json
+from harness.run.disk import read_json
+from harness.run.folder import METRICS, read_info
 from harness.run.store import Store
 from harness.run.types import CorpusRun, Run
 

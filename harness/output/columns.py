@@ -2,8 +2,9 @@
 
 from harness.inputs.experiment import RAW_REPLY
 from harness.run.confidence import confidence_reader
+from harness.run.info import RunInfo
 from harness.run.kept import cell_of, field_in
-from harness.run.types import Record, RunInfo
+from harness.run.records import Record
 from harness.text import fold
 
 

@@ -11,7 +11,8 @@ from harness.output.html.pages import write_run_report
 from harness.output.pictures.heatmap import draw_heatmap
 from harness.output.sheet import Cell, write_sheet
 from harness.output.wording.findings import worded
-from harness.run.folder import METRICS, write_json
+from harness.run.disk import write_json
+from harness.run.folder import METRICS
 from harness.run.types import Run
 from harness.scoring.scores import Scores
 

@@ -13,7 +13,7 @@ from harness.language import joined, later, tr
 from harness.model.logprobs import logprob_of
 from harness.model.types import Reply
 from harness.run.kept import field_in
-from harness.run.types import Record
+from harness.run.records import Record
 from harness.text import fold
 
 Lack = Literal["not_asked", "not_sent", "uninformative", "not_placed", "no_field", "no_number"]

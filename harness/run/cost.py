@@ -11,7 +11,8 @@ from harness.inputs.providers import PRESETS
 from harness.model.batch.vendors import BatchTerms, batch_terms
 from harness.model.tokens import guess_prompt_tokens
 from harness.model.types import Request, Usage
-from harness.run.types import Charge, Run
+from harness.run.records import Charge
+from harness.run.types import Run
 from harness.scoring.answers import Ints
 
 _TOKENS_PER_REPLY = 8

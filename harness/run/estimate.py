@@ -12,9 +12,9 @@ from harness.model.cache import Key
 from harness.model.tokens import guess_tokens
 from harness.model.types import Usage
 from harness.run import cost
+from harness.run.info import RunInfo
 from harness.run.plan import Plan
 from harness.run.reply_lengths import ReplyLength
-from harness.run.types import RunInfo
 
 _PROMPTS_COMPARED = 50
 

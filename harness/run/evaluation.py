@@ -13,8 +13,7 @@ from harness.run.budget import Budget
 from harness.run.confidence import first_replies_watch, logprob_trimmer
 from harness.run.parameters import constraint_of
 from harness.run.plan import Plan
-from harness.run.records import Records
-from harness.run.types import Charge, Origin, Record, reader_of
+from harness.run.records import Charge, Origin, Record, Records, reader_of
 
 Progress = Callable[[int, int], None]
 """Told how many replies are in, and of how many."""

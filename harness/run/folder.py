@@ -2,30 +2,26 @@
 
 import math
 import os
-import secrets
-import shutil
-import struct
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from harness.errors import InputError
-from harness.foreign import retold
 from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.lazy import Spool
 from harness.model.types import Ending, Reply, Usage
+from harness.run.disk import damaged, go_through, read_json, read_lines, write_json
+from harness.run.info import RunInfo
 from harness.run.location import name_of
 from harness.run.migration import request_hashes, upgrade_info
-from harness.run.records import Records
-from harness.run.types import FORMAT, STATUSES, Charge, Record, Run, RunInfo, make_run
+from harness.run.records import STATUSES, Charge, Record, Records
+from harness.run.types import Run, make_run
 from harness.scoring.arrays import finder
 from harness.text import shared
 
@@ -33,28 +29,6 @@ INFO, ITEMS, RECORDS, METRICS = "run.json", "items.jsonl", "records.jsonl", "met
 OVERHEAD, BATCHES = "overhead.jsonl", "batches.npz"
 
 _OUTCOMES: dict[str, Ending] = {"ok": "answered", "unparsed": "answered", "refused": "refused", "failed": "failed"}
-
-T = TypeVar("T")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        value = orjson.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise damaged(path, error) from None
-    if not isinstance(value, dict):
-        raise damaged(path, tr("it holds no JSON object"))
-    if isinstance(version := value.get("format"), int) and version > FORMAT:
-        raise InputError(
-            tr(
-                "{path} has run format {version}, which a newer harness wrote; this one reads up to format {ours}. "
-                "Upgrade harness.",
-                path=path,
-                version=version,
-                ours=FORMAT,
-            )
-        )
-    return value
 
 
 def read_info(folder: Path) -> RunInfo:
@@ -78,7 +52,7 @@ def read_run(folder: Path, *, with_records: bool = True) -> Run:
         spool.append(item(line), start)
         ids.append(hash(line["id"]))
 
-    _go_through(folder / ITEMS, take_item)
+    go_through(folder / ITEMS, take_item)
     items = spool if info.corpus else list(spool)
     if len(items) != info.items:
         raise damaged(
@@ -88,12 +62,12 @@ def read_run(folder: Path, *, with_records: bool = True) -> Run:
         return make_run(folder, info, items)
     position_of, record = finder(np.asarray(ids)), _record_reader(info, items)
     records = Records(Spool(record, folder.resolve() / RECORDS, held=_held(info)))
-    _go_through(folder / RECORDS, lambda line, start: records.add(position_of(line["id"]), record(line), start))
+    go_through(folder / RECORDS, lambda line, start: records.add(position_of(line["id"]), record(line), start))
 
     def charge(line: dict[str, Any]) -> Charge:
         return Charge(line["time"], line["usage"] and Usage(**line["usage"]), line.get("batched", False))
 
-    overhead = _read_lines(folder / OVERHEAD, charge) if (folder / OVERHEAD).exists() else []
+    overhead = read_lines(folder / OVERHEAD, charge) if (folder / OVERHEAD).exists() else []
     return make_run(folder, info, items, records, overhead)
 
 
@@ -130,37 +104,7 @@ def _record_reader(info: RunInfo, items: Sequence[Item]) -> Callable[[dict[str, 
 
 def first_replies(folder: Path, most: int) -> list[Reply]:
     """The model's answers among a run's first records."""
-    return [reply for reply in _read_lines(folder / RECORDS, _reply, most) if reply.outcome in ("answered", "cut_off")]
-
-
-def _read_lines(path: Path, convert: Callable[[dict[str, Any]], T], most: int | None = None) -> list[T]:
-    values: list[T] = []
-    _go_through(path, lambda line, _: values.append(convert(line)), most)
-    return values
-
-
-def _go_through(path: Path, take: Callable[[dict[str, Any], int], None], most: int | None = None) -> None:
-    """Gives `take` each line's JSON, and where in the file it begins."""
-    start = 0
-    try:
-        with path.open("rb") as lines:
-            for number, line in enumerate(islice(lines, most), 1):
-                try:
-                    take(orjson.loads(line), start)
-                except (ValueError, KeyError, TypeError, struct.error):
-                    # A last line with no end was torn by a crash. Any other is damage.
-                    if line.endswith(b"\n") and line.strip():
-                        raise damaged(path, tr("line {number} can't be read", number=number)) from None
-                start += len(line)
-    except OSError as error:
-        raise damaged(path, error) from None
-
-
-def damaged(path: Path, cause: object) -> InputError:
-    cause = retold(cause.strerror) if isinstance(cause, OSError) else cause
-    return InputError(
-        tr("{path} is damaged: {cause}. Restore it, or move that run's folder away.", path=path, cause=cause)
-    )
+    return [reply for reply in read_lines(folder / RECORDS, _reply, most) if reply.outcome in ("answered", "cut_off")]
 
 
 def _reply(line: dict[str, Any]) -> Reply:
@@ -210,13 +154,6 @@ def _record_line(item: Item, record: Record) -> bytes:
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def write_json(path: Path, value: object) -> None:
-    """All or nothing, whenever the process dies."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    draft.write_bytes(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
-    draft.replace(path)
-
-
 def write_info(folder: Path, info: RunInfo) -> None:
     write_json(folder / INFO, info.model_dump(mode="json", by_alias=True))
 
@@ -233,56 +170,6 @@ def write_run(folder: Path, info: RunInfo, items: Sequence[Item], records: Seque
 def append_charge(folder: Path, charge: Charge) -> None:
     with (folder / OVERHEAD).open("ab") as file:
         file.write(orjson.dumps(charge._asdict(), option=orjson.OPT_APPEND_NEWLINE))
-
-
-def sync(path: Path) -> None:
-    """What was written to the file is on the disk afterwards, whatever happens to the power."""
-    with path.open("ab") as file:
-        os.fsync(file.fileno())
-
-
-@contextmanager
-def draft_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder to fill and then rename, so that no one ever sees half a run."""
-    draft = parent / f".draft-{secrets.token_hex(4)}"
-    try:
-        draft.mkdir(parents=True)
-    except OSError as error:
-        raise InputError(
-            tr(
-                "Can't write to {folder}: {cause}. Choose a folder with --runs-dir.",
-                folder=parent,
-                cause=retold(error.strerror),
-            )
-        ) from None
-    try:
-        yield draft
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def keep_out_of_git(folder: Path) -> Path:
-    """Each folder ignores itself, which leaves the user's own files, and the baselines, alone."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_bytes(b"*\n")
-    return folder
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    if not os.access(folder, os.W_OK):  # Nobody with our rights can be writing here, and neither can we.
-        yield
-        return
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            yield
-    except Timeout:
-        raise InputError(
-            tr("Another process is writing the run in {folder}. Wait for it, or stop it.", folder=folder)
-        ) from None
 
 
 @contextmanager

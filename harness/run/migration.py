@@ -5,8 +5,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from harness.inputs.dataset import Item
+from harness.run.info import FORMAT, RunInfo, prompt_of
 from harness.run.plan import request_for
-from harness.run.types import FORMAT, Origin, RunInfo, prompt_of
+from harness.run.records import Origin
 from harness.scoring.arrays import finder, hashes
 
 _ASKED = ("model", "cache", "duplicate")

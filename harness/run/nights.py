@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.errors import InputError, warn
 from harness.language import tr
-from harness.run.folder import read_json, write_json
+from harness.run.disk import read_json, write_json
 
 NIGHT = "check.json"
 

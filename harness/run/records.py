@@ -4,14 +4,17 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.inputs.experiment import Experiment
 from harness.lazy import Lazy, Spool, View
-from harness.model.types import Ending, Reply
+from harness.model.types import Ending, Reply, Usage
 from harness.scoring.answers import Ints
+from harness.scoring.labels import label_form
 
 Status = Literal["ok", "unparsed", "refused", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -36,6 +39,33 @@ class Record:
     def outcome(self) -> str:
         """The label, or else why there is none, in brackets, since a label may be called `refused` too."""
         return self.predicted or f"({self.status})"
+
+
+class Charge(NamedTuple):
+    """A reply on the bill."""
+
+    time: int | None
+    usage: Usage | None
+    batched: bool = False
+
+
+def reader_of(experiment: Experiment) -> Callable[[Reply], tuple[Status, str | None]]:
+    """Gives a reply's status, and its label."""
+    parse, forms = lru_cache(maxsize=4096)(experiment.parser()), experiment.label_set.by_form
+
+    @lru_cache(maxsize=4096)
+    def is_whole(text: str) -> bool:
+        """Whether a reply that was cut off is a label that could not have gone on to be another."""
+        start = label_form(text)
+        return start in forms and all(forms[form] == forms[start] for form in forms if form.startswith(start))
+
+    def read(reply: Reply) -> tuple[Status, str | None]:
+        if reply.outcome in ("refused", "failed"):
+            return reply.outcome, None
+        label = parse(reply.text) if reply.outcome == "answered" or reply.in_schema or is_whole(reply.text) else None
+        return "unparsed" if label is None else "ok", label
+
+    return read
 
 
 class Kind(NamedTuple):

@@ -6,8 +6,8 @@ from statistics import fmean
 from harness.errors import InputError
 from harness.model.tokens import guess_tokens
 from harness.run.folder import first_replies
+from harness.run.info import RunInfo
 from harness.run.store import Entry, Store
-from harness.run.types import RunInfo
 
 _REPLIES_SEEN = 2000
 

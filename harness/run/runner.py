@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from harness.errors import NoResultError
 from harness.language import tr
@@ -14,9 +13,8 @@ from harness.run.evaluation import Evaluation, Progress
 from harness.run.folder import append_charge, appending
 from harness.run.location import resume_command
 from harness.run.plan import Plan
-from harness.run.types import Charge, Run
-
-AnyRun = TypeVar("AnyRun", bound=Run)
+from harness.run.records import Charge
+from harness.run.types import AnyRun, Run
 
 
 def ask_missing(

@@ -16,10 +16,12 @@ from harness.errors import InputError, warn
 from harness.inputs.dataset import Item
 from harness.inputs.names import check_name
 from harness.language import presume_language, tr
-from harness.run import folder as files
-from harness.run.location import BASELINES, default_runs_folder, resume_command
-from harness.run.location import is_baseline as is_baseline
-from harness.run.types import Record, Run, RunInfo
+from harness.run.disk import draft_folder, keep_out_of_git, read_json
+from harness.run.folder import INFO, append_charge, read_run, write_info, write_run, written_run
+from harness.run.info import RunInfo
+from harness.run.location import BASELINES, default_runs_folder, is_baseline, resume_command
+from harness.run.records import Record
+from harness.run.types import Run
 from harness.text import excerpt, listing, suggestion
 
 COMPARISONS, CACHE = "comparisons", ".cache"
@@ -53,7 +55,7 @@ class Store:
         return (self.folder / CACHE / _CACHE_FILE).is_file()
 
     def cache_file(self) -> Path:
-        return files.keep_out_of_git(self.folder / CACHE) / _CACHE_FILE
+        return keep_out_of_git(self.folder / CACHE) / _CACHE_FILE
 
     def comparison_file(self, a: Run, b: Run) -> Path:
         return self._report_file(self.comparison_name(a, b))
@@ -67,7 +69,7 @@ class Store:
     def _report_file(self, name: str) -> Path:
         """Runs that one may only read can still be judged. Their report then goes to a temporary folder."""
         with suppress(OSError):
-            path = files.keep_out_of_git(self.folder / COMPARISONS) / name
+            path = keep_out_of_git(self.folder / COMPARISONS) / name
             if os.access(path if path.exists() else path.parent, os.W_OK):
                 return path
         return Path(tempfile.mkdtemp(prefix="harness-")) / name
@@ -107,15 +109,15 @@ class Store:
         records = list(records)
         stem = f"{info.experiment.name[:40]}-{info.created.astimezone():%Y%m%d-%H%M%S}"
         names = iter([info.run]) if info.run else (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-        with files.draft_folder(self.folder) as draft:
-            files.write_run(files.keep_out_of_git(draft), info, items, records)
+        with draft_folder(self.folder) as draft:
+            write_run(keep_out_of_git(draft), info, items, records)
             for name, source in copies.items():
                 shutil.copyfile(source, draft / name)
             for name in names:
                 named = info.model_copy(update={"run": name})
-                files.write_info(draft, named)
+                write_info(draft, named)
                 try:
-                    return files.written_run(draft.rename(self.folder / name), named, items, records)
+                    return written_run(draft.rename(self.folder / name), named, items, records)
                 except OSError:  # another process may have taken the name a moment ago
                     if not (self.folder / name).exists():
                         raise
@@ -137,7 +139,7 @@ class Store:
         return sorted(chosen, key=lambda entry: (entry.created, entry.folder.name))
 
     def open(self, reference: str | Path, experiment: str | None = None) -> Run:
-        return files.read_run(self.find(reference, experiment))
+        return read_run(self.find(reference, experiment))
 
     def find(self, reference: str | Path, experiment: str | None = None) -> Path:
         """A name, a unique prefix, a folder, latest, previous or baseline. The command takes up its language."""
@@ -155,7 +157,7 @@ class Store:
         if reference in ("latest", "previous"):
             return self._recent(str(reference), experiment)
         for folder in (self.folder / reference, Path(reference)):
-            if (folder / files.INFO).is_file():
+            if (folder / INFO).is_file():
                 return folder
         names = sorted(folder.name for folder in _run_folders(self.folder))
         matches = [name for name in names if reference and name.startswith(str(reference))]
@@ -185,10 +187,10 @@ class Store:
         """Makes the run its experiment's baseline, in a folder that git does not ignore."""
         target = self.folder / BASELINES / run.experiment.name
         retired = target.with_name(f".{target.name}{_RETIRED}")
-        with files.draft_folder(target.parent) as draft:
-            files.write_run(draft, run.info, run.items, [record for post in run.posts for record in post.records])
+        with draft_folder(target.parent) as draft:
+            write_run(draft, run.info, run.items, [record for post in run.posts for record in post.records])
             for charge in run.overhead:
-                files.append_charge(draft, charge)
+                append_charge(draft, charge)
             self._settle_pins()
             try:
                 if target.exists():
@@ -235,17 +237,15 @@ class Store:
 
 
 def _run_folders(parent: Path) -> list[Path]:
-    return [path.parent for path in parent.glob(f"*/{files.INFO}") if not path.parent.name.startswith(".")]
+    return [path.parent for path in parent.glob(f"*/{INFO}") if not path.parent.name.startswith(".")]
 
 
 def _entry(folder: Path) -> Entry:
-    info = files.read_json(folder / files.INFO)
+    info = read_json(folder / INFO)
     try:
         return Entry(folder, info["experiment"]["name"], datetime.fromisoformat(info["created"]), info)
     except (KeyError, TypeError, ValueError):
-        raise InputError(
-            tr("{path} does not describe a run. Move that folder away.", path=folder / files.INFO)
-        ) from None
+        raise InputError(tr("{path} does not describe a run. Move that folder away.", path=folder / INFO)) from None
 
 
 def _require_one_experiment(word: str, experiments: set[str]) -> None:

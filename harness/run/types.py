@@ -3,159 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
-from pydantic import AwareDatetime, Field
 
 from harness.errors import InputError, NoResultError
 from harness.inputs.dataset import Item
-from harness.inputs.experiment import Experiment, Gate, Section
-from harness.inputs.prompt import Prompt
+from harness.inputs.experiment import Experiment, Gate
 from harness.language import tr
 from harness.lazy import View, pick
-from harness.model.types import Reply, Usage
+from harness.run.info import CorpusJob, RunInfo
 from harness.run.location import resume_command
-from harness.run.records import STATUSES as STATUSES
-from harness.run.records import Kind, Records
-from harness.run.records import Origin as Origin
-from harness.run.records import Record as Record
-from harness.run.records import Status as Status
+from harness.run.posts import Post
+from harness.run.records import STATUSES, Charge, Kind, Record, Records
 from harness.scoring.answers import Ints
-from harness.scoring.labels import label_form
-from harness.scoring.parse import READER_VERSION
-from harness.version import VERSION
-
-FORMAT = 2
-
-
-class DatasetFacts(Section):
-    file: str
-    posts: int
-    """How many the file offered. The run has fewer if it was limited."""
-    id_column: str | None = None
-    slices: tuple[str, ...] = ()
-    empty: int = 0
-    unlabelled: int = 0
-
-
-class Correction(Section):
-    """The labelled sample with which a corpus run's shares are corrected."""
-
-    run: str
-    gold: dict[str, str]
-    """By the id of the corpus's item."""
-    quoted: int = 0
-    """How many of the sample's posts stand in the prompt."""
-    tried_before: tuple[str, ...] = ()
-    """The runs that tried other prompts on the sample."""
-    doubts: tuple[str, ...] = ()
-    """Format 1 stored those two facts as English sentences."""
-
-
-class CorpusJob(Section):
-    """What `predict` writes once every post has its answer."""
-
-    output: str
-    column_prefix: str
-    correction: Correction | None = None
-
-
-class BatchJob(Section):
-    """Marks a run whose missing replies are asked for in batches."""
-
-    folder: str | None = None
-    """Where its shards are written. With none, they go to the vendor's Batch API."""
-
-
-class HoldoutUse(Section):
-    """Marks a run that `improve` made on held-out posts."""
-
-    use: int
-    """How many prompts those posts have judged, this one included."""
-    alpha: float
-
-
-class RunInfo(Section):
-    """The content of run.json. Its paths are relative to the runs folder, the experiment's to its file."""
-
-    format: int = FORMAT
-    version: str = VERSION
-    """Of the harness that began the run."""
-    readers: tuple[int, ...] = (READER_VERSION,)
-    """The versions of the reader that read its replies. There are none where labels were imported as they stood."""
-    run: str
-    created: AwareDatetime
-    finished: AwareDatetime | None = None
-    items: int
-    experiment: Experiment
-    experiment_file: str | None = None
-    templates: dict[str, str] = Field(default_factory=dict)
-    dataset: DatasetFacts
-    dataset_set_aside: str | None = None
-    """The experiment file's own dataset, where --set changed it. By this `rescore` knows whose labels are meant."""
-    fresh: bool = False
-    git_commit: str | None = None
-    corpus: CorpusJob | None = None
-    grid: tuple[str, ...] = ()
-    """If it was one of several made at once, the names of them all."""
-    holdout: HoldoutUse | None = None
-    batch: BatchJob | None = None
-
-
-class Charge(NamedTuple):
-    """A reply on the bill."""
-
-    time: int | None
-    usage: Usage | None
-    batched: bool = False
-
-
-def reader_of(experiment: Experiment) -> Callable[[Reply], tuple[Status, str | None]]:
-    """Gives a reply's status, and its label."""
-    parse, forms = lru_cache(maxsize=4096)(experiment.parser()), experiment.label_set.by_form
-
-    @lru_cache(maxsize=4096)
-    def is_whole(text: str) -> bool:
-        """Whether a reply that was cut off is a label that could not have gone on to be another."""
-        start = label_form(text)
-        return start in forms and all(forms[form] == forms[start] for form in forms if form.startswith(start))
-
-    def read(reply: Reply) -> tuple[Status, str | None]:
-        if reply.outcome in ("refused", "failed"):
-            return reply.outcome, None
-        label = parse(reply.text) if reply.outcome == "answered" or reply.in_schema or is_whole(reply.text) else None
-        return "unparsed" if label is None else "ok", label
-
-    return read
-
-
-@dataclass(frozen=True, slots=True)
-class Post:
-    """An item with the latest record of each repeat."""
-
-    item: Item
-    records: tuple[Record, ...]
-
-    @property
-    def right(self) -> bool:
-        """Whether most replies give the gold label. This picks posts to list; metrics count every reply."""
-        if len(self.records) == 1:
-            return self.records[0].predicted == self.item.gold
-        return 2 * [record.predicted for record in self.records].count(self.item.gold) > len(self.records)
-
-    @property
-    def unstable(self) -> bool:
-        return len({record.outcome for record in self.records}) > 1
-
-    @property
-    def outcome(self) -> str:
-        """The commonest one."""
-        if len(self.records) == 1:
-            return self.records[0].outcome
-        return Counter(record.outcome for record in self.records).most_common(1)[0][0]
 
 
 @dataclass(frozen=True)
@@ -302,6 +165,9 @@ class CorpusRun(Run):
         return self.info.corpus
 
 
+AnyRun = TypeVar("AnyRun", bound=Run)
+
+
 def make_run(
     folder: Path, info: RunInfo, items: Sequence[Item], records: Records | None = None, overhead: Iterable[Charge] = ()
 ) -> Run:
@@ -314,8 +180,3 @@ def scored(run: Run) -> ScoredRun:
     if not isinstance(run, ScoredRun):
         raise InputError(tr("The run {run} is unlabelled: `predict` made it, with no gold labels.", run=run.name))
     return run
-
-
-def prompt_of(experiment: Experiment, templates: dict[str, str]) -> Prompt:
-    assert experiment.prompt is not None
-    return Prompt(templates, experiment.prompt, experiment.system, experiment.labels)

@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.inputs.dataset import Item
 from harness.inputs.experiment import Experiment
 from harness.language import tr, trn
-from harness.run.types import prompt_of
+from harness.run.info import prompt_of
 from harness.search.goal import Answer
 from harness.text import excerpt, printable
 

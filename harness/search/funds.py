@@ -9,7 +9,7 @@ from harness.inputs.experiment import ModelSettings
 from harness.model.tokens import guess_prompt_tokens, guess_tokens
 from harness.model.types import Reply, Request, Usage
 from harness.run.cost import Tariff, estimate
-from harness.run.types import Charge
+from harness.run.records import Charge
 from harness.search.journal import Journal, Role
 
 _MARGIN = 1.1

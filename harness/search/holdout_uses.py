@@ -9,7 +9,7 @@ from filelock import FileLock
 from harness.errors import InputError
 from harness.inputs.dataset import Item
 from harness.language import tr
-from harness.run.folder import keep_out_of_git, write_json
+from harness.run.disk import keep_out_of_git, write_json
 from harness.scoring.copies import copy_key
 from harness.search.journal import SEARCHES, mark_of
 

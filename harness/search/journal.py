@@ -15,7 +15,7 @@ from harness.errors import InputError
 from harness.language import tr
 from harness.model.cache import Key
 from harness.model.types import Reply, Usage
-from harness.run.folder import keep_out_of_git
+from harness.run.disk import keep_out_of_git
 
 SEARCHES = ".searches"
 _REPLIES, _FINISHED = "replies.jsonl", "finished"

@@ -17,7 +17,7 @@ from harness.model.types import WITNESSES, Model, Questions, Reply, Request, cha
 from harness.run.budget import Budget, OverBudget, Purse
 from harness.run.evaluation import Progress, evaluate
 from harness.run.plan import Askers, Plan, request_for
-from harness.run.types import Charge, Record, reader_of
+from harness.run.records import Charge, Record, reader_of
 from harness.search.funds import Funds
 from harness.search.goal import Answer
 from harness.search.journal import Journal, JournalLine, Role

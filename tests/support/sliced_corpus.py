@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from harness.analysis.shares import Sample, count_shares
+from harness.analysis.shares import GoldSample, count_shares
 from harness.analysis.slices import slicing
-from harness.run.types import Correction
+from harness.run.info import Correction
 
 POSTS, LABELLED, MONTHS = 14_088, 500, 12
 SHARES = np.array([0.34, 0.25, 0.2, 0.13, 0.06, 0.02])
@@ -24,7 +24,9 @@ def corrected_slices(model, seed):
     said = np.where(is_wrong, np.where(wrong == gold, labels, wrong), gold)
     rows = rng.choice(POSTS, LABELLED, replace=False)
     months = slicing("month", [f"{code:02}" for code in range(MONTHS)], month)
-    shares = count_shares(list("abcdef"), said, [months], Sample(rows, gold[rows], Correction(run="sample", gold={})))
+    shares = count_shares(
+        list("abcdef"), said, [months], GoldSample(rows, gold[rows], Correction(run="sample", gold={}))
+    )
     for value, part in shares.cross_tables["month"].items():
         for label, share in enumerate(part.labels if part.is_corrected else ()):
             low, high = share.ci

@@ -9,10 +9,11 @@ import numpy as np
 
 from harness.analysis.findings import Finding
 from harness.analysis.labels.findings import OneModel, SharedVote, TooSmall
-from harness.analysis.sampling import shuffled
+from harness.analysis.shuffling import shuffled
 from harness.inputs.dataset import Item
 from harness.inputs.keys import Purpose, digest_in, sealed_key
-from harness.run.types import Post, Run
+from harness.run.posts import Post
+from harness.run.types import Run
 from harness.scoring.answers import Ints
 from harness.scoring.labels import Labels
 from harness.scoring.votes import most_doubtful_first, own_and_rival, vote_shares

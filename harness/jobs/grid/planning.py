@@ -16,8 +16,9 @@ from harness.jobs.grid.naming import free_name, name_from, short_names
 from harness.jobs.planning import PlannedRun, RunOptions, plan_scored_run, set_up
 from harness.language import tr
 from harness.run.folder import read_info, read_run
+from harness.run.info import RunInfo
 from harness.run.store import Store
-from harness.run.types import Run, RunInfo, make_run
+from harness.run.types import Run, make_run
 
 T = TypeVar("T")
 _AS_IN_THE_FILE = ((None, ""),)

@@ -17,12 +17,14 @@ from harness.model.background import interrupt_all
 from harness.model.types import Model, Questions
 from harness.run.budget import Budget, Purse
 from harness.run.cost import Tariff, spending
+from harness.run.disk import locked
 from harness.run.estimate import GridEstimate
 from harness.run.evaluation import Progress
-from harness.run.folder import locked, read_run, write_info
+from harness.run.folder import read_run, write_info
+from harness.run.info import BatchJob
 from harness.run.runner import ask_missing
 from harness.run.store import Store
-from harness.run.types import BatchJob, Run
+from harness.run.types import Run
 from harness.text import listing
 
 _SECONDS_BETWEEN_LOOKS = 0.1

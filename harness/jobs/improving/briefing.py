@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.analysis.sampling import shuffled
+from harness.analysis.shuffling import shuffled
 from harness.errors import InputError
 from harness.inputs.dataset import Item
 from harness.language import tr

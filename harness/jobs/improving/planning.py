@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.analysis.findings import Finding
 from harness.analysis.gate import Rules, require_measurable
 from harness.analysis.holdout import split_holdout, without_copies
-from harness.analysis.sampling import shuffled
+from harness.analysis.shuffling import shuffled
 from harness.errors import InputError
 from harness.inputs.dataset import Dataset, Item
 from harness.inputs.experiment import Experiment, ModelSettings
@@ -17,8 +17,8 @@ from harness.inputs.providers import BUILTIN
 from harness.jobs.planning import PlannedRun, RunOptions, Setup, dataset_of, plan_run, set_up
 from harness.language import tr
 from harness.model.function import Function
+from harness.run.info import prompt_of
 from harness.run.store import Store
-from harness.run.types import prompt_of
 from harness.scoring.copies import copy_key
 from harness.scoring.permutation import PERMUTATIONS
 from harness.search.briefing import Subject, subject_of

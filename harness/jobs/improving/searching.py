@@ -21,10 +21,12 @@ from harness.output.html.search import write_search_report
 from harness.output.wording import search as search_words
 from harness.run.budget import Budget, Purse
 from harness.run.cost import spending
+from harness.run.disk import keep_out_of_git, locked
 from harness.run.evaluation import Progress
-from harness.run.folder import keep_out_of_git, locked, read_run
+from harness.run.folder import read_run
+from harness.run.info import HoldoutUse
 from harness.run.store import COMPARISONS, Store
-from harness.run.types import HoldoutUse, Run
+from harness.run.types import Run
 from harness.search.funds import Funds
 from harness.search.journal import Role, mark_of
 from harness.search.loop import Found, Search

@@ -14,8 +14,9 @@ from harness.inputs.keys import digest_in
 from harness.jobs.labels.origin import dataset_of_run, free_name
 from harness.language import tr
 from harness.output.sheet import require_new, write_sheet
+from harness.run.posts import Post
 from harness.run.store import Store
-from harness.run.types import Post, Run, scored
+from harness.run.types import Run, scored
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from harness.analysis.labels.review import rank_doubts, review_of_outvoted
 from harness.output.sheet import write_delimited
-from harness.run.types import Post, Run
+from harness.run.posts import Post
+from harness.run.types import Run
 from harness.scoring.labels import Labels
 
 

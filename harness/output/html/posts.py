@@ -14,7 +14,7 @@ from harness.language import tr
 from harness.lazy import View, pick
 from harness.output.html.listed_posts import LISTED_WHOLE, sample_of_cells
 from harness.output.wording.runs import slice_name
-from harness.run.types import Post
+from harness.run.posts import Post
 from harness.scoring.answers import Ints
 from harness.scoring.arrays import find, hashes, numbered
 

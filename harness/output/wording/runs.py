@@ -10,7 +10,7 @@ from harness.language import later, tr, trn
 from harness.output.wording.figures import interval, money
 from harness.output.wording.glossary import status
 from harness.run.cost import Spending, batched_replies
-from harness.run.store import is_baseline
+from harness.run.location import is_baseline
 from harness.run.types import Run
 from harness.text import labelled, listing
 

@@ -16,8 +16,9 @@ from harness.run.batch.lines import Ids, Writer
 from harness.run.batch.results import Results
 from harness.run.budget import Purse
 from harness.run.cost import Tariff
+from harness.run.disk import sync
 from harness.run.evaluation import Evaluation
-from harness.run.folder import RECORDS, sync
+from harness.run.folder import RECORDS
 from harness.run.plan import Plan
 from harness.run.types import Run
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from harness.run.folder import BATCHES, damaged
+from harness.run.disk import damaged
+from harness.run.folder import BATCHES
 from harness.scoring.answers import Ints
 
 

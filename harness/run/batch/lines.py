@@ -12,8 +12,8 @@ from harness.model.cache import Key
 from harness.model.evidence import controls
 from harness.model.types import Request
 from harness.run.batch.ledger import BatchLedger, BatchPart
+from harness.run.info import RunInfo
 from harness.run.plan import Plan
-from harness.run.types import RunInfo
 
 NAME_THE_POST = (AttemptKind.MODERATED, AttemptKind.TOO_LONG)
 """Failures that no outage gives, so that they need no check beside them."""
