@@ -1,1 +1,1 @@
-"""The parts of the lenient reader. `parse.py` puts its rules in order."""
+"""The parts of the lenient reader. `lenient.py` puts its rules in order."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.scoring.labels import Labels
 from harness.scoring.reading import words
-from harness.scoring.reading.keys import ANSWER_KEYS, TOPIC_KEYS
+from harness.scoring.reading.answer_names import ANSWER_KEYS, TOPIC_KEYS
 from harness.scoring.reading.structure import Field, field_of
 from harness.text import fold
 
@@ -17,7 +17,7 @@ _ASIDE, _UNKNOWN, _TOPIC_RANK, _ANSWER_RANK, _FINAL_RANK = range(5)
 
 
 @lru_cache(maxsize=1024)
-def rank(key: str) -> int:
+def answer_rank(key: str) -> int:
     """How surely a name is that of the answer: `final_label`, then `label`, `sentiment` and any other."""
     name = fold(_HUMP.sub(" ", key))
     if words.DOUBTS.search(name) or words.SUPPOSES.search(name):
@@ -30,12 +30,12 @@ def rank(key: str) -> int:
 
 def is_aside(key: str) -> bool:
     """Whether a name is that of a runner-up, a reason or the like."""
-    return rank(key) == _ASIDE
+    return answer_rank(key) == _ASIDE
 
 
 def answer_fields(fields: dict[str, Any], labels: Labels, depth: int = 0) -> list[Field]:
     """The fields that give the answer, which may disagree or hold no label. An object with no answer has none."""
-    ranks = list(map(rank, fields))
+    ranks = list(map(answer_rank, fields))
     best = max(_UNKNOWN, *ranks) if ranks else _UNKNOWN
     chosen = [field_of(key, fields[key], labels) for key, at in zip(fields, ranks, strict=True) if at == best]
     if labelled := [field for field in chosen if field[2]]:

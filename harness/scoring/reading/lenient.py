@@ -64,8 +64,8 @@ class Lenient:
     def _in_boxes_and_tags(self, text: str) -> list[_Given]:
         if not (marked := structure.boxes_and_tags(text)):
             return []
-        best = max(fields.rank(part.name) for part in marked)
-        return [(m.start, m.end, self._in_words(text, *m.inside)) for m in marked if fields.rank(m.name) == best]
+        best = max(fields.answer_rank(part.name) for part in marked)
+        return [(m.start, m.end, self._in_words(text, *m.inside)) for m in marked if fields.answer_rank(m.name) == best]
 
     def _from_structure(self, text: str, given: list[_Given]) -> Found | None:
         """The last answer in structure, unless the words around it withdraw it."""

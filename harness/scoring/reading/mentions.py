@@ -1,9 +1,9 @@
 """What a reply does with a label at one place where it names it."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
-from typing import NamedTuple
 
 from harness.scoring.labels import Labels
 from harness.scoring.reading import words
@@ -31,7 +31,8 @@ class Stance(Enum):
     """Stated as the answer: "so it is X", "the label is X", "X fits best"."""
 
 
-class Mention(NamedTuple):
+@dataclass(slots=True)
+class Mention:
     label: str
     start: int
     end: int
@@ -62,11 +63,12 @@ def _whole_word(form: str) -> str:
 
 
 def stance(text: str, mentions: list[Mention], index: int) -> Stance:
-    _, start, end = mentions[index]
+    """What a folded text does with the label of one of its mentions, by the words just before and after it."""
+    if in_a_list(text, mentions, index):
+        return Stance.LISTED
+    start, end = mentions[index].start, mentions[index].end
     closes = words.CLOSES.match(text, end)
     preferred = not closes and words.PREFERRED.match(text, end)
-    if in_a_list(text, mentions, index):
-        return Stance.WEIGHED if doubted(text, start) else Stance.LISTED
     if not closes and not preferred:
         return Stance.DENIED if words.DENIED_AFTER.match(text, end) else Stance.PASSING
 
@@ -77,7 +79,7 @@ def stance(text: str, mentions: list[Mention], index: int) -> Stance:
     goes_on = len(text) - end > 1
     if goes_on and words.DENIED_AFTER.match(text, end):
         return Stance.DENIED
-    verb = words.VERB.search(clause, max(0, len(clause) - 45))
+    verb = words.VERB.search(clause, len(clause) - 45)
     loosely = closes and closes["loosely"]
     if not (preferred or verb or (not loosely and words.OPENS.search(clause))):
         return Stance.PASSING
@@ -94,21 +96,38 @@ def stance(text: str, mentions: list[Mention], index: int) -> Stance:
     return firmly
 
 
-def may_matter(text: str, mention: Mention) -> bool:
-    """Whether a mention could overturn an answer. This quick test spares most of them the whole of `stance`."""
-    _, start, end = mention
-    earliest = max(0, start - 100)
-    sentence = max(earliest, text.rfind("。", earliest, start) + 1, text.rfind(". ", earliest, start) + 1)
-    return len(text) - end < 4 or bool(words.CUE.search(text, sentence, start) or words.CUE_AFTER.match(text, end))
+def may_matter(text: str, mentions: list[Mention], after: int) -> Iterator[int]:
+    """The indices of the mentions from a position on that could overturn an answer, the last first.
+
+    This quick test spares most of them the whole of `stance`.
+    """
+    cue_before, cue_after, last_words = words.CUE.search, words.CUE_AFTER.match, len(text) - 4
+    for index in reversed(range(len(mentions))):
+        start, end = mentions[index].start, mentions[index].end
+        if start < after:
+            return
+        sentence = start - 100 if start > 100 else 0
+        sentence = text.rfind("。", sentence, start) + 1 or sentence
+        sentence = text.rfind(". ", sentence, start) + 1 or sentence
+        if cue_before(text, sentence, start) or cue_after(text, end) or end > last_words or len(mentions) == 1:
+            yield index
 
 
 def in_a_list(text: str, mentions: list[Mention], index: int) -> bool:
-    for first, second in pairwise(mentions[max(0, index - 1) : index + 2]):
-        near = first.label != second.label and second.start - first.end < 45
-        link = near and words.LINK.fullmatch(text, first.end, second.start)
-        if link and _continues_a_list(text, link[0], second.end):
-            return True
-    return bool(words.OR_AFTER.match(text, mentions[index].end))
+    """Whether only an "and", an "or" or punctuation parts a mention from another label, or an "or" follows it."""
+    here = mentions[index]
+    return (
+        (index > 0 and _linked(text, mentions[index - 1], here))
+        or (index + 1 < len(mentions) and _linked(text, here, mentions[index + 1]))
+        or bool(words.OR_AFTER.match(text, here.end))
+    )
+
+
+def _linked(text: str, first: Mention, second: Mention) -> bool:
+    if second.start - first.end >= 45 or first.label == second.label:
+        return False
+    link = words.LINK.fullmatch(text, first.end, second.start)
+    return link is not None and _continues_a_list(text, link[0], second.end)
 
 
 def _continues_a_list(text: str, link: str, end: int) -> bool:
@@ -141,7 +160,7 @@ def doubted(text: str, position: int) -> bool:
 
 def sentence_before(text: str, position: int) -> str:
     """The sentence up to a position. A line that ends in a colon belongs to the next."""
-    start = max(0, position - _REACH)
+    start = position - _REACH if position > _REACH else 0
     earlier = _UP_TO_SENTENCE.match(text, start, position)
     return text[earlier.end() if earlier else start : position]
 

@@ -7,6 +7,7 @@ from harness.scoring.reading import words
 from harness.scoring.reading.mentions import (
     Mention,
     Stance,
+    doubted,
     heads_an_item,
     label_pattern,
     may_matter,
@@ -27,24 +28,20 @@ class Prose:
 
     def read(self, text: str, given: Statement | None = None) -> Statement | None:
         """The answer that stands at the end of a folded text. `given` is one that came just before the text."""
-        mentions = [Mention(self._labels[found[0]], *found.span()) for found in self._label.finditer(text)]
+        mentions = [Mention(self._labels[found[0]], found.start(), found.end()) for found in self._label.finditer(text)]
         if not mentions and not given:
             return None
         explicit = statements(text, mentions, self._alone)
         answer = last_standing(text, [given, *explicit] if given else explicit)
-        later: list[Judged] = []
+        later: dict[int, Stance] = {}
         # Only what follows the last statement can still change the answer, so the rest is never looked at.
-        for index in reversed(range(len(mentions))):
-            mention = mentions[index]
-            if answer and mention.start < answer.end:
+        for index in may_matter(text, mentions, answer.end if answer else 0):
+            if (taken := stance(text, mentions, index)) is Stance.CONCLUDED:
+                answer = _concluding(text, answer, mentions[index])
                 break
-            if len(mentions) == 1 or may_matter(text, mention):
-                if (taken := stance(text, mentions, index)) is Stance.CONCLUDED:
-                    answer = _concluding(text, answer, mention)
-                    break
-                later.append((mention, taken))
+            later[index] = taken
         plain = answer is None
-        answer = answer or _only_stated(text, mentions, dict(later))
+        answer = answer or _only_stated(text, mentions, later)
         if (
             answer is None
             or answer.label is None
@@ -54,37 +51,37 @@ class Prose:
         return answer
 
 
-def _after(text: str, mentions: list[Mention], answer: Statement, judged: list[Judged]) -> list[Judged]:
+def _after(text: str, mentions: list[Mention], answer: Statement, judged: dict[int, Stance]) -> list[Judged]:
     """The mentions after an answer that may bear on it: those judged already, and all of its own label."""
     if not mentions or mentions[-1].start < answer.end:
         return []
-    known = dict(judged)
     return [
-        (mention, known.get(mention) or stance(text, mentions, index))
+        (mention, judged.get(index) or stance(text, mentions, index))
         for index, mention in enumerate(mentions)
-        if mention.start >= answer.end and (mention.label == answer.label or mention in known)
+        if mention.start >= answer.end and (mention.label == answer.label or index in judged)
     ]
 
 
 def _concluding(text: str, old: Statement | None, mention: Mention) -> Statement:
     """A sentence that concludes replaces another answer only if it turns against it."""
-    label, start, end = mention
+    label, start, end = mention.label, mention.start, mention.end
     if old is None or old.label == label or (old.label is None and not old.final):
         return Statement(start, end, label, "")
     turned = words.RETRACTS.search(text, old.end, start) or words.FINAL_ONLY.search(sentence_before(text, start))
     return Statement(start, end, label if turned and old.label else None, "")
 
 
-def _only_stated(text: str, mentions: list[Mention], known: dict[Mention, Stance]) -> Statement | None:
+def _only_stated(text: str, mentions: list[Mention], judged: dict[int, Stance]) -> Statement | None:
+    """The label that the text states, if it states no other and offers no choice of labels afterwards."""
     stated: Mention | None = None
     for index in reversed(range(len(mentions))):
         mention = mentions[index]
         if stated and mention.label == stated.label:
             continue
-        taken = known.get(mention) or stance(text, mentions, index)
+        taken = judged.get(index) or stance(text, mentions, index)
         if taken in STATES and stated is None:
             stated = mention
-        elif taken in STATES or (taken is Stance.LISTED and stated is None and not _explains(text, mention)):
+        elif taken in STATES or (taken is Stance.LISTED and stated is None and _offers_a_choice(text, mention)):
             return None
     if stated is None:
         return None
@@ -95,9 +92,9 @@ def _only_stated(text: str, mentions: list[Mention], known: dict[Mention, Stance
     return Statement(stated.start, stated.end, stated.label, "")
 
 
-def _explains(text: str, mention: Mention) -> bool:
-    """Whether a list of labels is the subject of its sentence, as in "X and Y do not fit", and so no second answer."""
-    return bool(words.LIST_DENIED.match(text, mention.end))
+def _offers_a_choice(text: str, listed: Mention) -> bool:
+    """Whether a list of labels is a second answer. It is none in "X and Y do not fit", or in "it might be X or Y"."""
+    return not words.LIST_DENIED.match(text, listed.end) and not doubted(text, listed.start)
 
 
 def taken_back(text: str, answer: Statement, later: list[Judged], *, plain: bool) -> bool:
@@ -105,16 +102,16 @@ def taken_back(text: str, answer: Statement, later: list[Judged], *, plain: bool
     end = answer.end
     if len(text) - end < 3:
         return False
-    for (label, start, stop), taken in later:
-        if label == answer.label:
+    for mention, taken in later:
+        if mention.label == answer.label:
             if taken is Stance.DENIED:
                 return True
-            end = stop if taken in STATES else end  # It is confirmed, whatever doubts came between.
+            end = mention.end if taken in STATES else end  # It is confirmed, whatever doubts came between.
         else:
             stated = taken is Stance.STATED
-            if taken is Stance.ASSERTED or (stated and _last_word(text, start, stop)):
+            if taken is Stance.ASSERTED or (stated and _last_word(text, mention.start, mention.end)):
                 return True
-            if (stated or (plain and taken is not Stance.DENIED)) and _after_but(text, end, start):
+            if (stated or (plain and taken is not Stance.DENIED)) and _after_but(text, end, mention.start):
                 return True
     if plain and words.BUT_NEXT.match(text, end):
         return True

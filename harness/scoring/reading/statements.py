@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from harness.scoring.reading import words
-from harness.scoring.reading.keys import ANSWER_KEYS, TOPIC_KEYS
+from harness.scoring.reading.answer_names import ANSWER_KEYS, TOPIC_KEYS
 from harness.scoring.reading.mentions import Mention, doubted, in_a_list, only_an_example, sentence_before
 
 # Colons are far rarer than the first letters of the keys, so keys are looked for from behind, in the reversed text.
@@ -69,7 +69,7 @@ def _under_key(text: str, key: re.Match[str], mentions: list[Mention], index_at:
     start = padding.end() if padding else key_end
     label: str | None = None
     if (index := index_at.get(start)) is not None:
-        label, _, end = mentions[index]
+        label, end = mentions[index].label, mentions[index].end
         if end < len(text):
             closes = words.CLOSES.match(text, end)
             shared = closes and closes["loosely"] and _another_follows(text, mentions, index)

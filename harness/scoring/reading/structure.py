@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from harness.scoring.labels import Labels
-from harness.scoring.reading.keys import ANSWER_KEYS, TOPIC_KEYS
+from harness.scoring.reading.answer_names import ANSWER_KEYS, TOPIC_KEYS
 
 _THINKING = r"(?:\w+:)?(?:think|thinking|thought|reasoning|reason|analysis|scratchpad|思考|分析|理由)"
 _REASONING_MARK = re.compile(

@@ -5,7 +5,7 @@ Every pattern looks at folded text: lower case, with full-width punctuation turn
 
 import re
 
-from harness.scoring.reading.keys import ANSWER_KEYS
+from harness.scoring.reading.answer_names import ANSWER_KEYS
 
 _COMMA = r",\s+"
 
@@ -216,6 +216,7 @@ BUT_NEXT = re.compile(rf"{_AFTER_LABEL}[\s,.;。—-]*{_any(*_BUT)}(?!是?{_MARK
 _INTERJECTION = _any(
     "wait, no wait, no, nope, oops, sorry, hold on, correction, edit, update, just kidding", "等等, 等一下, 不, 抱歉"
 )
+_VOID = "(?:答案|判断)?作废"
 _WITHDRAWAL = _any(
     """on second thoughts?, on reflection, scratch that, strike that, ignore th(?:at|is), disregard th(?:at|is),
     forget that, never mind, i was wrong, i take (?:that|it|this) back, i retract, i withdraw, i misread,
@@ -223,12 +224,13 @@ _WITHDRAWAL = _any(
     th(?:at|is)(?: answer)?(?:['’]s| is| was| would be) (?:wrong|incorrect|a mistake), or is it,
     th(?:at|is)(?: answer)?(?:['’]s| is| was| can| does)(?:n?['’]t| ?not)(?: be| seem| quite)? (?:right|correct)""",
     f"""最终答案[是为], [这那]个?(?:答案|判断)?(?:是|并|好像|似乎)?(?:不对|错|有误|不太?[准正]确),
-    不对(?![{HAN}]), 我?[说搞看弄判]?错了, 更正,
-    纠正, (?:以上|上述|[该此])?(?:答案|判断)?作废, 我?[收撤]回, 再想想, 再一想, 仔细一?想, 转念, 重新(?:考虑|判断)""",
+    不对(?![{HAN}]), 错了, [说搞看弄判]错了, 我[说搞看弄判]?错了, 更正, 纠正, 以上{_VOID}, 上述{_VOID}, [该此]{_VOID},
+    答案作废, 判断作废, 作废, [收撤]回, 我[收撤]回, 再想想, 再一想, 仔细一?想, 转念, 重新(?:考虑|判断)""",
 )
+_FILLER = "(?:but|oh|hmm|actually|so|the|my|但是?|哦|啊|嗯),? ?"
 RETRACTS = re.compile(
-    r"[\n,.;!。(—-][ *]*+(?:(?:but|oh|hmm|actually|so|the|my|但是?|哦|啊|嗯),? ?){0,2}"
-    rf"(?:{_INTERJECTION}[ *]*[,.:!。—-]|{_WITHDRAWAL})"
+    r"[\n,.;!。(—-][ *]*+"
+    rf"(?:{_FILLER}(?:{_FILLER})?|)(?:{_INTERJECTION}[ *]*[,.:!。—-]|{_WITHDRAWAL})"
 )
 """Only at the start of a clause, which keeps the search quick and "a long wait, ..." out of it."""
 GIVES_UP = re.compile(
