@@ -1,6 +1,7 @@
 """`harness.score` and `compare_predictions` on labels as programs hold them, and how results print."""
 
 import asyncio
+import gc
 import subprocess
 import sys
 from enum import Enum
@@ -131,3 +132,16 @@ def test_scoring_in_memory_loads_no_heavy_library():
 def test_lists_that_cannot_be_scored_are_refused(gold, predicted):
     with pytest.raises(InputError):
         harness.score(gold, predicted)
+
+
+def test_a_function_and_its_caller_keep_their_own_garbage_collection(project):
+    usual, seen = gc.get_threshold(), set()
+
+    def model(messages):
+        seen.add(gc.get_threshold())
+        return "no label"
+
+    run = harness.run_experiment(project.experiment(rows=posts(6)), model=model, runs_dir=project.runs)
+    with pytest.raises(InputError):
+        harness.compare_runs(run, "missing", runs_dir=project.runs)
+    assert seen == {usual} == {gc.get_threshold()}

@@ -53,6 +53,7 @@ def test_an_empty_balance_and_a_torn_line_resume_on_another_machine(project, ser
     records.write_bytes(records.read_bytes() + '{"id": "p1", "text": "第'.encode()[:-1])
     assert "can change only" in other.error("resume", "a", "--set", "model.name=other")
     assert other.json("resume", "a", "--set", f"model.base_url={topped_up.url}")["counts"]["ok"] == 50
+    assert "can change only" in other.error("resume", "a", "--set", "model.name=other")  # also once it is complete
     assert topped_up.count() == 30
     assert {record["text"] for record in other.records("a")} == {text for text, _ in posts(50)}
     other.cli("resume", "a")

@@ -11,8 +11,7 @@ from harness.analysis.summary import Summary
 from harness.errors import InputError
 from harness.language import tr
 from harness.run.location import resume_command
-from harness.run.posts import answers_of
-from harness.run.types import Run, ScoredRun
+from harness.run.types import Run, ScoredRun, scored
 from harness.scoring.answers import Answers
 from harness.text import listing
 
@@ -77,7 +76,7 @@ def require_fit(run: ScoredRun) -> None:
                 models=listing(run.models),
             )
         )
-    answers = answers_of(run.posts, run.experiment.labels)
+    answers = run.answers
     right = int((answers.predicted == answers.gold[:, None]).sum())
     if not right or (not _could_fall(run, answers) and _could_fall(run, all_right(answers))):
         raise InputError(
@@ -100,7 +99,7 @@ def _could_fall(run: Run, answers: Answers) -> bool:
 def doubts_about(summary: Summary) -> list[Finding]:
     assert summary.scores is not None
     run, doubts = summary.run, list[Finding]()
-    answers = answers_of(run.posts, run.experiment.labels)
+    answers = scored(run).answers
     for floor in measure_floors(run.experiment.gate.floors, answers):
         interval = summary.scores.intervals.get(floor.metric, (floor.value, floor.value))
         if floor.missed or interval[0] < floor.floor:

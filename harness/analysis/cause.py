@@ -21,7 +21,7 @@ from harness.analysis.gate import DEFAULT_ALPHA, Floor, Rules
 from harness.scoring.answers import Answers, Bools, Ints
 from harness.scoring.scores import score
 
-Kind = Literal[
+CauseCode = Literal[
     "drift", "served_model", "requests", "parsing", "refusals", "gold", "dataset", "floor", "chance", "unknown"
 ]
 
@@ -31,7 +31,7 @@ _LARGE_SHARE = 1 / 3
 
 @dataclass(frozen=True)
 class Part:
-    code: Kind
+    code: CauseCode
     metric: str
     delta: float | None
     """How far this step moved the metric. None for a cause that has no size."""
@@ -82,10 +82,10 @@ def find_causes(
     chain = _chain(evidence, lead)
     causes: list[Part] = []
     others: list[Part] = []
-    for (_, before), (kind, after) in pairwise(chain):
+    for (_, before), (code, after) in pairwise(chain):
         fell = steps.dropped(before, after)
         metric = fell[0] if fell and lead not in fell else lead
-        part = Part(kind, metric, _value(after, metric) - _value(before, metric))
+        part = Part(code, metric, _value(after, metric) - _value(before, metric))
         (causes if fell else others).append(part)
 
     first, last = _value(chain[0][1], lead), _value(chain[-1][1], lead)
@@ -108,13 +108,13 @@ def find_causes(
     return causes or [Part("chance", lead, whole)], [part for part in others if part not in causes]
 
 
-def _chain(evidence: Evidence, lead: str) -> list[tuple[Kind, Answers]]:
+def _chain(evidence: Evidence, lead: str) -> list[tuple[CauseCode, Answers]]:
     """The baseline, and then the answers after each step that applies."""
     baseline, tonight, old_reading = evidence.baseline, evidence.tonight, evidence.old_reading
     # A new parser that reads tonight's replies better belongs with the edit that called for it.
     if old_reading is not None and _value(old_reading, lead) < _value(tonight, lead):
         old_reading = None
-    chain: list[tuple[Kind, Answers]] = [("drift", baseline)]
+    chain: list[tuple[CauseCode, Answers]] = [("drift", baseline)]
     if evidence.control is not None:
         chain.append(("drift", _unrefused(baseline, evidence.control)))
     chain.append(("drift" if evidence.same_requests else "requests", _unrefused(baseline, old_reading or tonight)))
@@ -123,7 +123,7 @@ def _chain(evidence: Evidence, lead: str) -> list[tuple[Kind, Answers]]:
     if newly_refused(baseline, tonight).any():
         chain.append(("refusals", tonight))
     gold = baseline.gold if evidence.old_gold is None else evidence.old_gold
-    return [(kind, replace(answers, gold=gold)) for kind, answers in chain]
+    return [(code, replace(answers, gold=gold)) for code, answers in chain]
 
 
 def _unrefused(baseline: Answers, later: Answers) -> Answers:

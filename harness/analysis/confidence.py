@@ -16,7 +16,6 @@ from harness.run.confidence import Lack, confidence_reader, lack_in
 from harness.run.types import Run, ScoredRun
 from harness.scoring import selective
 from harness.scoring.answers import Floats, Interval
-from harness.scoring.copies import cluster_numbers
 from harness.scoring.selective import NONE, Effort, Separation, SurestPart
 
 TARGET = 0.95
@@ -108,8 +107,8 @@ def _rank(label: str | None, confidence: float | None) -> float:
 
 
 def _tested(run: ScoredRun, ranks: Floats, accuracy_ci: Interval) -> GoldTest:
-    right = np.array([record.predicted == post.item.gold for post in run.posts for record in post.records])
-    cluster = cluster_numbers(post.item.text for post in run.posts).repeat(run.experiment.repeats)
+    answers = run.answers
+    right, cluster = (answers.predicted == answers.gold[:, None]).ravel(), answers.cluster.repeat(answers.repeats)
     known = ranks >= 0
     # A threshold can only keep what has a confidence.
     whole, *surer = selective.accuracy_by_share_kept(ranks.clip(NONE), right, cluster)

@@ -11,7 +11,7 @@ from harness.analysis.pairing import Partners
 from harness.analysis.summary import findings_on
 from harness.errors import InputError
 from harness.language import tr
-from harness.run.posts import Post, answers_of
+from harness.run.posts import Post, answers_of_each
 from harness.run.types import Run, scored
 from harness.scoring.answers import Answers
 
@@ -42,7 +42,7 @@ class Contest:
 
     @cached_property
     def answers(self) -> list[Answers]:
-        return [answers_of(posts, self.labels) for posts in self.posts]
+        return answers_of_each(self.posts, self.labels)
 
 
 def line_up(runs: Sequence[Run]) -> Contest:

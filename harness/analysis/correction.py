@@ -9,7 +9,7 @@ from harness.errors import InputError, warn
 from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.run.folder import read_run
-from harness.run.info import Correction, RunInfo, prompt_of
+from harness.run.info import Correction, RunInfo
 from harness.run.store import Store
 from harness.run.types import Run, ScoredRun
 from harness.text import listing
@@ -51,8 +51,7 @@ def correction_from(sample: ScoredRun, info: RunInfo, corpus: Sequence[Item], st
             )
         )
     gold = {corpus[position].id: sample.items[index].gold or "" for index, position in partners.items()}
-    quoted = prompt_of(sample.experiment, sample.info.templates).examples_among(sample.items)
-    return Correction(run=sample.name, gold=gold, quoted=len(quoted), tried_before=_tried_before(sample, store))
+    return Correction(run=sample.name, gold=gold, quoted=len(sample.quoted), tried_before=_tried_before(sample, store))
 
 
 def _same_posts_and_task(run: Run, sample: Run) -> bool:

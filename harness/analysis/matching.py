@@ -27,7 +27,7 @@ from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.lazy import View, pick
 from harness.run.cost import Spending, spending
-from harness.run.posts import Post, answers_of
+from harness.run.posts import Post, answers_of_each
 from harness.run.types import ImportedRun, Run, ScoredRun
 from harness.scoring.answers import Answers, Bools, Ints
 from harness.scoring.labels import label_form
@@ -62,7 +62,7 @@ class Matched:
     @cached_property
     def answers(self) -> tuple[Answers, Answers]:
         """A's and B's on the paired posts, which need gold labels."""
-        a, b = (answers_of(posts, self.b.experiment.labels) for posts in zip(*self.pairs, strict=True))
+        a, b = answers_of_each(list(zip(*self.pairs, strict=True)), self.b.experiment.labels)
         return a, b
 
     @property

@@ -5,7 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from harness.analysis.cause import Evidence, Kind, Part, failed_metrics, find_causes, newly_refused, rules_for_steps
+from harness.analysis.cause import (
+    CauseCode,
+    Evidence,
+    Part,
+    failed_metrics,
+    find_causes,
+    newly_refused,
+    rules_for_steps,
+)
 from harness.analysis.changes import OtherModelServed, parsing_of
 from harness.analysis.comparison import Comparison
 from harness.analysis.findings import Finding, findings_json
@@ -21,7 +29,7 @@ from harness.language import tr
 from harness.run.cost import spending
 from harness.run.posts import Post, answers_of
 from harness.run.records import Record, reader_of
-from harness.run.types import Run
+from harness.run.types import Run, scored
 from harness.scoring.answers import Answers
 from harness.scoring.scores import score
 
@@ -182,7 +190,7 @@ def _measured(cause: Cause, comparison: Comparison, control: Run | NoControl | N
     runs, asked = comparison.runs, control if isinstance(control, Run) else None
     evidence = _evidence(runs, asked)
     causes, others = find_causes(evidence, comparison.gate, comparison.result.dropped, comparison.floors_missed)
-    renamed: dict[Kind, Kind] = {}
+    renamed: dict[CauseCode, CauseCode] = {}
     if asked:
         cause = replace(cause, controlled=True, served_now=tuple(asked.served()))
     # A fingerprint changes with the vendor's servers too, so only a new name is another model.
@@ -223,7 +231,7 @@ def _evidence(runs: Matched, control: Run | None) -> Evidence:
         find, code = runs.b.experiment.label_set.find, {label: index for index, label in enumerate(labels)}
         gold = [code[find(runs.a.items[position].gold or "") or ""] for position in runs.positions]
         evidence = replace(evidence, old_gold=np.array(gold))
-    return replace(evidence, baseline_scores=score(answers_of(runs.a.posts, old.labels), intervals=False).metrics)
+    return replace(evidence, baseline_scores=score(scored(runs.a).answers, intervals=False).metrics)
 
 
 def _as_the_baseline_read(posts: list[Post], runs: Matched) -> Answers:

@@ -28,10 +28,10 @@ from harness.analysis.unparsed import advice_on
 from harness.inputs.providers import BUILTIN
 from harness.lazy import View
 from harness.run.cost import Spending, batched_replies, spending
-from harness.run.info import FORMAT, prompt_of
-from harness.run.posts import Post, answers_of
+from harness.run.info import FORMAT
+from harness.run.posts import Post
 from harness.run.records import Record
-from harness.run.types import CorpusRun, Run, ScoredRun
+from harness.run.types import CorpusRun, Run, ScoredRun, scored
 from harness.scoring.arrays import commonest, hashes
 from harness.scoring.scores import Scores, score
 
@@ -197,7 +197,7 @@ def summarise(run: Run) -> Summary:
     slicings = slice_items(run.items, run.info.dataset.slices)
     if isinstance(run, CorpusRun):
         return Summary(run, spending(run), None, [], _corpus_shares(run, slicings), slice_findings(slicings))
-    answers = answers_of(run.posts, run.experiment.labels)
+    answers = scored(run).answers
     slices = [
         Slice(each.column, value, len(rows), score(answers.take(rows)))
         for each in slicings
@@ -228,8 +228,6 @@ def findings_on(run: Run) -> list[Finding]:
         findings.append(TwoReaders(run.name))
     if run.limited:
         findings.append(Limited(run.name, len(run.items), run.info.dataset.posts))
-    if isinstance(run, ScoredRun) and run.experiment.prompt:
-        quoted = [item.text for item in prompt_of(run.experiment, run.info.templates).examples_among(run.items)]
-        if quoted:
-            findings.append(PostsInPrompt(run.name, len(quoted), tuple(quoted[:EXAMPLES])))
+    if isinstance(run, ScoredRun) and (quoted := run.quoted):
+        findings.append(PostsInPrompt(run.name, len(quoted), tuple(item.text for item in quoted[:EXAMPLES])))
     return findings

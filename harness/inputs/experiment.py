@@ -67,6 +67,10 @@ class Prices(Section):
     currency: Text
 
 
+TRANSPORT = ("api_key_env", "batch_lines", "budget", "concurrency", "patience", "rpm", "timeout")
+"""The model's settings that say how requests travel. They change no answer, so a run may go on under other values."""
+
+
 class ModelSettings(Section):
     provider: Text | None = None
     name: Text | None = None

@@ -101,16 +101,21 @@ def dataset_named_in(path: Path) -> str:
     return str(dataset_in(path).get("path") or "")
 
 
+def key_of(setting: str) -> str:
+    """The KEY of a `KEY=VALUE` setting."""
+    return setting.partition("=")[0].strip()
+
+
 def dataset_set_aside(path: Path, settings: Iterable[str]) -> str | None:
     """The file's own dataset, if the settings replace it or change how it is read."""
-    changed = any(_key_parts(setting.partition("=")[0].strip())[0] == "dataset" for setting in settings)
+    changed = any(_key_parts(key_of(setting))[0] == "dataset" for setting in settings)
     return dataset_named_in(path) if changed else None
 
 
 def override(kind: type[S], values: dict[str, Any], settings: Iterable[str], document: Document) -> S:
     """The values, with `KEY=VALUE` settings laid over them, validated."""
     # Another dataset comes first, so that its own keys apply to it whatever their order.
-    for setting in sorted(settings, key=lambda setting: setting.partition("=")[0].strip() != "dataset"):
+    for setting in sorted(settings, key=lambda setting: key_of(setting) != "dataset"):
         key, equals, text = setting.partition("=")
         if not equals or not key:
             raise InputError(tr("--set takes KEY=VALUE, such as --set model.params.temperature=0.7"))

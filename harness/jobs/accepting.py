@@ -10,6 +10,7 @@ from harness.analysis.findings import Finding, findings_json
 from harness.analysis.gate import STEADY_REPEATS
 from harness.analysis.summary import Summary, summarise
 from harness.errors import HarnessError, NoResultError, warn
+from harness.inputs.experiment_file import key_of
 from harness.jobs.planning import PlannedRun, RunOptions, plan_scored_run, set_up
 from harness.jobs.running import start
 from harness.language import tr
@@ -42,7 +43,7 @@ class Baseline:
 def plan_baseline(path: Path, options: RunOptions, store: Store) -> PlannedRun:
     """A fresh run with at least three repeats, unless --set says how many."""
     setup = set_up(path, replace(options, fresh=True))
-    if not any(setting.partition("=")[0].strip() == "repeats" for setting in options.settings):
+    if not any(key_of(setting) == "repeats" for setting in options.settings):
         repeats = max(STEADY_REPEATS, setup.experiment.repeats)
         setup = replace(setup, experiment=setup.experiment.model_copy(update={"repeats": repeats}))
     return plan_scored_run(setup, store)

@@ -12,6 +12,7 @@ from harness.inputs.dataset import Source, load_dataset, load_either
 from harness.inputs.experiment import Gate
 from harness.inputs.experiment_file import override
 from harness.inputs.yaml_file import Document
+from harness.jobs.garbage import collecting_seldom
 from harness.jobs.labels.origin import columns_of
 from harness.language import presume_language, tr
 from harness.output.html.pages import write_comparison_report
@@ -21,6 +22,7 @@ from harness.run.store import Store
 from harness.run.types import CorpusRun, ScoredRun
 
 
+@collecting_seldom()
 def compare_runs(
     a: str | Path | Summary,
     b: str | Path | Summary,

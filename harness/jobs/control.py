@@ -14,8 +14,7 @@ from harness.language import edited, tr
 from harness.run.disk import locked
 from harness.run.evaluation import Progress
 from harness.run.folder import write_info
-from harness.run.info import prompt_of
-from harness.run.plan import Plan, request_for
+from harness.run.plan import request_for
 from harness.run.store import Store
 from harness.run.types import Run
 
@@ -56,7 +55,7 @@ def ask_control(comparison: Comparison, store: Store, progress: Progress | None)
 def _can_be_rebuilt(baseline: Run) -> bool:
     """A rescored run has later labels and rows than its replies were asked with, so it may render other requests."""
     try:
-        prompt = prompt_of(baseline.experiment, baseline.info.templates)
+        prompt = baseline.prompt()
         return all(
             post.records[0].request in (None, request_for(baseline.experiment, prompt, post.item).hash())
             for post in baseline.posts
@@ -85,7 +84,7 @@ def _new_control(comparison: Comparison, model: ModelSettings, store: Store) -> 
 
 
 def ask(run: Run, store: Store, progress: Progress | None) -> Run:
-    plan = Plan.make(run.experiment, prompt_of(run.experiment, run.info.templates), run.items)
+    plan = run.plan()
     with locked(run.folder):
         write_info(run.folder, run.info)
         return complete(run, plan, connect(run.info, store.folder), store, progress).run

@@ -11,7 +11,7 @@ from harness.analysis.summary import Summary
 from harness.errors import InputError, log, warn
 from harness.inputs.dataset import Dataset, Item, Source, load_corpus, load_dataset, load_either
 from harness.inputs.experiment import Experiment, ParseSettings
-from harness.inputs.experiment_file import dataset_named_in, dataset_set_aside, load_experiment, relative_path
+from harness.inputs.experiment_file import dataset_named_in, dataset_set_aside, key_of, load_experiment, relative_path
 from harness.inputs.tables.problems import name_rows
 from harness.jobs.labels.origin import columns_of
 from harness.jobs.planning import dataset_of, new_info
@@ -151,7 +151,7 @@ def rescore_run(old: Run, path: Path, name: str | None, store: Store, settings: 
     store.check_free(name)
     old.require_complete()
     asked_with = {key: getattr(old.experiment, key) for key in ("prompt", "system", "model", "repeats")}
-    if any(setting.partition("=")[0].strip().partition(".")[0] in asked_with for setting in settings):
+    if any(key_of(setting).partition(".")[0] in asked_with for setting in settings):
         raise InputError(
             tr("Stored replies keep their {keys}. To change one, make a new run.", keys=listing(asked_with))
         )
@@ -221,7 +221,7 @@ def _own_dataset(old: Run, path: Path, store: Store) -> list[str]:
 def _require_old_labels_read(old: Run, today: Experiment) -> None:
     """Replies that name a label by its old name would all turn wrong, and flatter any run compared with them."""
     gone = {label for label in old.experiment.labels if today.label_set.find(label) is None}
-    records = (record for record in old.latest.values() if record.predicted in gone)
+    records = old.replies(lambda kind: kind.predicted in gone)
     read = reader_of(today)
     lost = sorted({record.predicted or "" for record in records if read(record.reply)[1] is None})
     if lost:

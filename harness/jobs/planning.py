@@ -14,8 +14,9 @@ from typing import Any
 from harness.errors import InputError
 from harness.inputs.dataset import Dataset, Item, load_dataset, load_either
 from harness.inputs.experiment import Experiment, ModelSettings
-from harness.inputs.experiment_file import dataset_in, dataset_set_aside, load_experiment, relative_path
+from harness.inputs.experiment_file import dataset_in, dataset_set_aside, key_of, load_experiment, relative_path
 from harness.inputs.prompt import Prompt, read_templates
+from harness.jobs.garbage import collecting_seldom
 from harness.language import tr
 from harness.model.batch.vendors import batch_terms
 from harness.model.function import Function
@@ -85,7 +86,7 @@ def set_up(path: Path, options: RunOptions) -> Setup:
 def _resolved_model(model: ModelSettings | None, path: Path, options: RunOptions) -> ModelSettings:
     if callable(options.model):
         # The file's concurrency was meant for its endpoint, and a function may not be safe in threads.
-        asked_for = any(setting.partition("=")[0].strip() == "model.concurrency" for setting in options.settings)
+        asked_for = any(key_of(setting) == "model.concurrency" for setting in options.settings)
         name = getattr(options.model, "__name__", type(options.model).__name__)
         return ModelSettings(name=name, concurrency=model.concurrency if model and asked_for else None)
     if model is None:
@@ -125,6 +126,7 @@ def dataset_of(experiment: Experiment, path: Path, columns: set[str] | None) -> 
     return load_either(source, other, lambda each: load_dataset(each, experiment.label_set, keep=columns))[1]
 
 
+@collecting_seldom()
 def plan_scored_run(setup: Setup, store: Store) -> PlannedRun:
     dataset = dataset_of(setup.experiment, setup.path, setup.prompt.columns())
     if setup.experiment.gate.floors or setup.experiment.gate.metrics:

@@ -12,6 +12,7 @@ from harness.inputs.experiment import DatasetSettings
 from harness.inputs.experiment_file import relative_path
 from harness.jobs.corpora import open_corpus
 from harness.jobs.corpus_output import check_output, deliver
+from harness.jobs.garbage import collecting_seldom
 from harness.jobs.planning import PlannedRun, RunOptions, Setup, plan_run, set_up
 from harness.jobs.running import start
 from harness.run.evaluation import Progress
@@ -53,6 +54,7 @@ def predict(
     return predict_corpus(planned, store, progress)
 
 
+@collecting_seldom()
 def plan_corpus(setup: Setup, source: Source, output: Path, correct_with: str | None, store: Store) -> PlannedCorpus:
     source, corpus = open_corpus(source, setup.experiment, setup.prompt.columns())
     prefix = setup.options.name or setup.experiment.name

@@ -11,6 +11,7 @@ from harness.analysis.ranking import DEFAULT_MARGIN, DEFAULT_METRIC, MOST_RUNS, 
 from harness.analysis.summary import Summary
 from harness.errors import InputError, warn
 from harness.foreign import retold
+from harness.jobs.garbage import collecting_seldom
 from harness.language import joined, presume_language, tr
 from harness.output.html.pages import write_comparison_report
 from harness.output.html.ranking import write_ranking_report
@@ -22,6 +23,7 @@ from harness.scoring.labels import label_form
 from harness.text import listing
 
 
+@collecting_seldom()
 def rank_runs(
     runs: Iterable[str | Path | Summary] = (),
     *,
@@ -143,7 +145,7 @@ def _save(ranking: Ranking, store: Store, report: Path, folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
     for candidate in ranking.runs[1:]:
         try:
-            comparison = compare(match(best, candidate.run), candidate.run.experiment.gate)
+            comparison = compare(match(best, candidate.run), candidate.run.gate)
         except InputError as error:  # The run's gate may name a label that the shared posts lack.
             warn(tr("{run} can't be compared with the best. {cause}", run=candidate.name, cause=error))
             continue

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.analysis.summary import Summary, summarise
 from harness.errors import InputError, log
-from harness.inputs.experiment import Experiment
-from harness.inputs.experiment_file import override, relative_path
+from harness.inputs.experiment import TRANSPORT, Experiment
+from harness.inputs.experiment_file import key_of, override, relative_path
 from harness.inputs.yaml_file import Document
 from harness.jobs import batching
 from harness.jobs.corpus_output import check_output, deliver, is_delivered, output_of, stored_corpus
@@ -18,19 +18,14 @@ from harness.output.run_files import write_derived_files
 from harness.run.disk import locked
 from harness.run.evaluation import Progress
 from harness.run.folder import BATCHES, read_run, write_info
-from harness.run.info import prompt_of
 from harness.run.location import is_baseline
-from harness.run.plan import Plan
 from harness.run.store import Store
 from harness.run.types import CorpusRun, Run
 from harness.scoring.parse import READER_VERSION
 from harness.text import listing
 
-# Anything else would change the answers halfway through a run.
-_TRANSPORT = tuple(
-    f"model.{key}"
-    for key in ("api_key_env", "base_url", "batch_lines", "budget", "concurrency", "patience", "rpm", "timeout")
-)
+_CHANGEABLE = tuple(sorted(f"model.{key}" for key in (*TRANSPORT, "base_url")))
+"""Anything else would change the answers halfway through a run."""
 # These only say what is taken from the stored replies.
 _DERIVED = ("keep", "confidence", "confidence.json")
 
@@ -54,18 +49,21 @@ def resume_run(
     folder: Path, store: Store, settings: Sequence[str], progress: Progress | None, output: Path | None, way: Way
 ) -> Summary:
     """Asks only what is missing, from the run's own stored inputs."""
+    if any(key_of(setting) not in _CHANGEABLE + _DERIVED for setting in settings):
+        allowed = listing((*_CHANGEABLE, "keep", "confidence"), 20)
+        raise InputError(tr("A resumed run can change only {keys}. For the rest, start a new run.", keys=allowed))
     if is_baseline(folder):
         return summarise(read_run(folder))
     with locked(folder):
         run = read_run(folder)
-        if derived := [setting for setting in settings if _key_of(setting) in _DERIVED]:
+        if derived := [setting for setting in settings if key_of(setting) in _DERIVED]:
             run = _with_settings(run, derived)
         if output or (derived and isinstance(run, CorpusRun)):
             run = _with_output(run, output)
         if way.results and not (folder / BATCHES).exists():
             raise InputError(tr("The run {run} wrote no batch files, so these results are not its own.", run=run.name))
         if run.complete and way.results:
-            batching.take_results(batching.Errand(run, _plan_of(run), way.results), store)
+            batching.take_results(batching.Errand(run, run.plan(), way.results), store)
         is_done = run.complete and not batching.has_loose_ends(run)
         if is_done and run.info.finished:
             summary = summarise(run)
@@ -96,7 +94,7 @@ def _ask(run: Run, store: Store, progress: Progress | None, way: Way) -> Summary
     model = None if job else connect(run.info, runs_folder)
     if job:
         batching.batch_endpoint(run.info.model_copy(update={"batch": job}), runs_folder)
-    errand = batching.Errand(run, _plan_of(run), way.results)
+    errand = batching.Errand(run, run.plan(), way.results)
     if way.is_new:
         errand = batching.Errand(batching.by_another_way(errand, store, job), errand.plan)
     elif model and way.results:
@@ -105,10 +103,6 @@ def _ask(run: Run, store: Store, progress: Progress | None, way: Way) -> Summary
     if model:
         return complete(errand.run, errand.plan, model, store, progress)
     return batching.complete_in_batches(errand, store, progress, wait=not way.no_wait)
-
-
-def _plan_of(run: Run) -> Plan:
-    return Plan.make(run.experiment, prompt_of(run.experiment, run.info.templates), run.items)
 
 
 def _with_output(run: Run, output: Path | None) -> Run:
@@ -129,10 +123,7 @@ def _with_todays_reader(run: Run) -> Run:
 
 
 def _with_settings(run: Run, settings: Sequence[str]) -> Run:
-    keys = list(map(_key_of, settings))
-    if any(key not in _TRANSPORT + _DERIVED for key in keys):
-        allowed = listing((*_TRANSPORT, "keep", "confidence"), 20)
-        raise InputError(tr("A resumed run can change only {keys}. For the rest, start a new run.", keys=allowed))
+    keys = list(map(key_of, settings))
     values = run.experiment.model_dump(by_alias=True)
     if "model.base_url" in keys:
         values["model"]["api_key_env"] = None  # a key does not follow a changed address
@@ -141,7 +132,3 @@ def _with_settings(run: Run, settings: Sequence[str]) -> Run:
     if "confidence" in keys and experiment.confidence == "logprobs" and not has_logprobs:
         raise InputError(tr("The run {run} did not ask for logprobs. For them, start a new run.", run=run.name))
     return replace(run, info=run.info.model_copy(update={"experiment": experiment}))
-
-
-def _key_of(setting: str) -> str:
-    return setting.partition("=")[0].strip()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.errors import InputError, NoResultError, log
 from harness.inputs.providers import BUILTIN, find_key
+from harness.jobs.garbage import collecting_seldom
 from harness.jobs.planning import PlannedRun, RunOptions, plan_scored_run, set_up
 from harness.language import tr, trn
 from harness.model.builtin import WordOverlap
@@ -138,6 +139,7 @@ def announce(run: Run) -> None:
     log.info(trn("Run {run}: {n:,} post", "Run {run}: {n:,} posts", len(run.items), run=run.name))
 
 
+@collecting_seldom()
 def finish(run: Run) -> "Summary":
     """Writes the derived files. A run counts as finished only once they are all there."""
     from harness.analysis.summary import summarise

@@ -39,19 +39,26 @@ class Post:
 
 
 def answers_of(posts: Sequence[Post], labels: Sequence[str]) -> Answers:
+    """Every post needs a gold label, and as many records as the others."""
+    return answers_of_each([posts], labels)[0]
+
+
+def answers_of_each(runs: Sequence[Sequence[Post]], labels: Sequence[str]) -> list[Answers]:
+    """For the same items as several runs answered them. Their copies are looked for only once."""
     code = {label: index for index, label in enumerate(labels)}
     no_label = {"unparsed": len(labels), "refused": len(labels) + 1}
-    records = [record for post in posts for record in post.records]
-    predicted = [no_label[r.status] if r.predicted is None else code[r.predicted] for r in records]
-    # A bare label is exact whatever `parse` makes of it. So is the schema's object, under model.constrain.
-    exact = [
-        (r.status == "ok" or r.reply.outcome == "answered") and (r.reply.in_schema or r.reply.text.strip() in code)
-        for r in records
-    ]
-    return Answers(
-        labels=tuple(labels),
-        gold=np.array([code[post.item.gold or ""] for post in posts]),
-        predicted=np.array(predicted).reshape(len(posts), -1),
-        exact=np.array(exact).reshape(len(posts), -1),
-        cluster=cluster_numbers(post.item.text for post in posts),
-    )
+    gold = np.array([code[post.item.gold or ""] for post in runs[0]])
+    cluster = cluster_numbers(post.item.text for post in runs[0])
+
+    def answers(posts: Sequence[Post]) -> Answers:
+        records = [record for post in posts for record in post.records]
+        predicted = [no_label[r.status] if r.predicted is None else code[r.predicted] for r in records]
+        # A bare label is exact whatever `parse` makes of it. So is the schema's object, under model.constrain.
+        exact = [
+            (r.status == "ok" or r.reply.outcome == "answered") and (r.reply.in_schema or r.reply.text.strip() in code)
+            for r in records
+        ]
+        shape = len(posts), -1
+        return Answers(tuple(labels), gold, np.reshape(predicted, shape), np.reshape(exact, shape), cluster)
+
+    return list(map(answers, runs))

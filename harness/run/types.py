@@ -12,13 +12,15 @@ import numpy as np
 from harness.errors import InputError, NoResultError
 from harness.inputs.dataset import Item
 from harness.inputs.experiment import Experiment, Gate
+from harness.inputs.prompt import Prompt
 from harness.language import tr
 from harness.lazy import View, pick
-from harness.run.info import CorpusJob, RunInfo
+from harness.run.info import CorpusJob, RunInfo, prompt_of
 from harness.run.location import resume_command
-from harness.run.posts import Post
+from harness.run.plan import Plan
+from harness.run.posts import Post, answers_of
 from harness.run.records import STATUSES, Charge, Kind, Record, Records
-from harness.scoring.answers import Ints
+from harness.scoring.answers import Answers, Ints
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Run:
         """The experiment's. On held-out posts, each use of them gets only a part of its alpha."""
         gate, holdout = self.experiment.gate, self.info.holdout
         return gate.model_copy(update={"alpha": holdout.alpha}) if holdout else gate
+
+    def prompt(self) -> Prompt:
+        return prompt_of(self.experiment, self.info.templates)
+
+    def plan(self) -> Plan:
+        return Plan.make(self.experiment, self.prompt(), self.items)
 
     @property
     def limited(self) -> bool:
@@ -83,11 +91,6 @@ class Run:
         return pick(self.records, self.latest_where(wanted))
 
     @cached_property
-    def latest(self) -> dict[tuple[str, int], Record]:
-        """By id and repeat. This holds them all in memory, so it is not for a corpus."""
-        return {(record.id, record.repeat): record for record in self.records}
-
-    @cached_property
     def posts(self) -> Sequence[Post]:
         records = list(self.records)
         return [
@@ -105,7 +108,7 @@ class Run:
 
     def refresh(self) -> None:
         """Forgets what was worked out from the records, once more have been added."""
-        for name in ("places", "kinds", "outcomes", "latest", "posts", "counts", "models"):
+        for name in ("places", "kinds", "outcomes", "posts", "counts", "models", "answers"):
             self.__dict__.pop(name, None)
 
     @property
@@ -140,6 +143,16 @@ class Run:
 
 class ScoredRun(Run):
     """Each of its items has a gold label."""
+
+    @cached_property
+    def answers(self) -> Answers:
+        """Of a complete run."""
+        return answers_of(self.posts, self.experiment.labels)
+
+    @cached_property
+    def quoted(self) -> list[Item]:
+        """The posts that stand in the prompt as examples."""
+        return self.prompt().examples_among(self.items) if self.experiment.prompt else []
 
 
 class ImportedRun(ScoredRun):

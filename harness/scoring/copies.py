@@ -1,12 +1,12 @@
 """Recognising copies of a post, which are one piece of evidence however many rows they fill."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
 from harness.scoring.answers import Ints
 from harness.scoring.arrays import hashes, numbered
+from harness.text import nfkc
 
 # A link ends with its ASCII, since Chinese goes on without a space. Weibo's pages show a link as 网页链接.
 _LINK = re.compile(r"(?:https?://|www\.|t\.cn/)[\w./?#%&=+~:@!$*;-]+|O?网页链接", re.ASCII | re.IGNORECASE)
@@ -22,7 +22,7 @@ def copy_key(text: str) -> str:
 
     A post with no other words keeps its links and mentions, since they are all that it says.
     """
-    text = unicodedata.normalize("NFKC", text).strip()
+    text = nfkc(text).strip()
     # Most posts have no link or mention, and these checks are much faster than the patterns.
     words = _LINK.sub(" ", text) if "." in text or "//" in text or "网页链接" in text else text
     if "@" in words:

@@ -12,6 +12,7 @@ from typing import TypeVar
 from harness.analysis.contest import shared_posts
 from harness.analysis.ranking import MOST_RUNS
 from harness.errors import InputError, log
+from harness.inputs.experiment import TRANSPORT
 from harness.jobs.grid.naming import free_name, name_from, short_names
 from harness.jobs.planning import PlannedRun, RunOptions, plan_scored_run, set_up
 from harness.language import tr
@@ -22,19 +23,6 @@ from harness.run.types import Run, make_run
 
 T = TypeVar("T")
 _AS_IN_THE_FILE = ((None, ""),)
-
-# These change neither an answer nor a figure, so a run can be taken up under other values.
-_TRANSPORT = {
-    "api_key_env",
-    "batch_lines",
-    "budget",
-    "cache_hours",
-    "concurrency",
-    "patience",
-    "prices",
-    "rpm",
-    "timeout",
-}
 
 
 @dataclass(frozen=True)
@@ -104,7 +92,7 @@ def _require_distinct(plans: Sequence[PlannedRun], names: Sequence[str]) -> None
 
 def _essence(info: RunInfo) -> object:
     """Equal for runs that ask the same, and read and price the replies in the same way. The posts are not in it."""
-    settings = info.experiment.model_dump(exclude={"model": _TRANSPORT, "language": True})
+    settings = info.experiment.model_dump(exclude={"model": {*TRANSPORT, "cache_hours", "prices"}, "language": True})
     price = info.experiment.model and info.experiment.model.price
     return info.experiment_file, settings, price, info.templates, info.items, info.version, info.readers
 

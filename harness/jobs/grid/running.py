@@ -41,8 +41,8 @@ class GridResult:
 def estimate_grid(members: Sequence[Member], store: Store) -> GridEstimate:
     estimates = {}
     for member in members:
-        records = member.stored.latest.values() if member.stored else ()
-        known = {(record.request or "", record.repeat) for record in records if record.status != "failed"}
+        records = member.stored.replies(lambda kind: kind.status != "failed") if member.stored else ()
+        known = {(record.request or "", record.repeat) for record in records}
         estimates[member.name] = dry_run(member.planned, store, known)
     purse = _purse(members)
     return GridEstimate(estimates, purse.limit - purse.spent if purse else None)
