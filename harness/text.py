@@ -63,6 +63,12 @@ def labelled(name: object, text: object) -> str:
     return tr("{name}: {text}", name=name, text=text)
 
 
+def changed_lines(old: str, new: str) -> list[str]:
+    """Each begins with + or -. Blank lines are left out."""
+    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm=""))[2:]
+    return [line for line in lines if line[0] in "+-" and line[1:].strip()]
+
+
 def language_line(yaml_text: str) -> str:
     """An experiment's `language`, found without parsing, so that a mistake in the file is told in that language."""
     found = re.search(r"""^ ?["']?language["']? *[:：]\s*["']?([\w.@-]+)""", yaml_text, re.MULTILINE)

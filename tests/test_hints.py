@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -88,3 +89,12 @@ def test_a_run_on_other_posts_makes_no_dip_in_the_trend(project, serve):
     for options in ((), ("--set", "dataset=hard.csv"), ()):
         project.cli("run", "exp.yaml", *options)
     assert "1.000 ██ 1.000" in project.cli("history").stdout
+
+
+def test_hints_work_with_no_run_yet_with_no_experiment_and_for_a_ranking_from_elsewhere(project):
+    for name in "ab":
+        project.scored(name, answered(posts(30), range(9 * (name == "b"))), "--runs-dir", "far")
+    assert follow_hint(project, "rank", "far/a", "far/b") == ["show", str(Path("far/a"))]
+    assert follow_hint(project, "accept", "a", "--runs-dir", "far")[:2] == ["compare", "baseline"]
+    project.experiment(rows=posts(12))
+    assert follow_hint(project, "history") == ["run", "exp.yaml", "--dry-run"]

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from PIL import Image, ImageChops
 from rich.cells import cell_len
 
+from harness.output.wording.figures import money, points
 from tests.support.mock import completion
 from tests.support.project import answered, posts
 from tests.support.terminal import on_a_terminal
@@ -95,3 +96,23 @@ def test_help_loads_no_heavy_library_and_compare_no_matplotlib(project, two_runs
     assert not re.search("numpy|pydantic|openai", loaded("--help"))
     assert not re.search("matplotlib|openai", loaded("compare", "a", "b"))
     assert "matplotlib" in loaded("compare", "a", "b", "--chart", "chart.png")
+
+
+def test_a_tiny_figure_keeps_its_digits():
+    assert [points(size) for size in (-0.0003, 0.0123, 0)] == ["0.03 points", "1.2 points", "0.0 points"]
+    amounts = (0.000091, 0.05, 0.5, 1234.5, 0)
+    assert [money(amount, "")[:-1] for amount in amounts] == ["0.000091", "0.050", "0.50", "1,234.50", "0.00"]
+
+
+def test_a_control_code_in_an_error_leaves_the_junit_file_readable(project):
+    project.error("check", "no\x01ne.yaml", "--junit", "a.xml")
+    assert "no\ufffdne.yaml" in ElementTree.parse(project.folder / "a.xml").find(".//error").text
+
+
+def test_a_gain_that_misses_a_floor_is_never_called_improved_in_ci(project):
+    project.experiment(rows=posts(60), gate={"floors": {"accuracy": 0.95}})
+    for name, wrong in (("a", range(30)), ("b", range(6))):
+        project.scored(name, answered(posts(60), wrong), "--experiment", "exp.yaml")
+    project.cli("check", "exp.yaml", "--baseline", "a", "--run", "b", "--markdown", "a.md", "--junit", "a.xml", code=1)
+    summary, junit = ((project.folder / name).read_text(encoding="utf-8") for name in ("a.md", "a.xml"))
+    assert "demand: failed (floor missed)" in summary and "improved" not in (summary + junit).lower()

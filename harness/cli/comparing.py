@@ -7,7 +7,7 @@ import click
 
 from harness.cli import options
 from harness.cli.options import FILE
-from harness.cli.reporting import open_in_browser, report
+from harness.cli.reporting import IN_THE_REPORT, open_in_browser, report
 
 if TYPE_CHECKING:
     from harness.analysis.nightly import Check
@@ -21,11 +21,13 @@ def report_comparison(result: "Result | Check", html: Path, open_report: bool, *
     from harness.run.store import Store
 
     def show(page: "Page") -> None:
-        show_comparison(page, result, everything=click.get_current_context().params["everything"])
+        show_comparison(page, result)
         page.report(html)
 
     store = Store(click.get_current_context().params["runs_dir"])
-    report(result.as_json() | {"report": html} | files, show, *after_comparison(result, store))
+    # To run `check` again with --all would be to pay for another night.
+    more = IN_THE_REPORT if click.get_current_context().command.name == "check" else ""
+    report(result.as_json() | {"report": html} | files, show, *after_comparison(result, store), more=more)
     if open_report:
         open_in_browser(html)
     return 0 if result.passed else 1

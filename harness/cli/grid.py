@@ -1,12 +1,11 @@
 """`harness run` with several experiments, prompts or models."""
 
-import sys
 from collections.abc import Sequence
 
 import click
 
 from harness.cli.ranking import report_ranking
-from harness.cli.reporting import report
+from harness.cli.reporting import report_estimate, same_command
 from harness.errors import NoResultError
 from harness.jobs.grid.planning import Member
 from harness.jobs.grid.running import GridResult, estimate_grid, run_grid
@@ -20,7 +19,7 @@ from harness.text import listing
 
 def report_grid_dry_run(members: Sequence[Member], store: Store) -> None:
     estimate = estimate_grid(members, store)
-    report(estimate.as_json(), lambda page: show_grid_estimate(page, estimate), *_same_command())
+    report_estimate(estimate.as_json(), lambda page: show_grid_estimate(page, estimate))
 
 
 def run_and_rank(members: Sequence[Member], store: Store, open_report: bool) -> None:
@@ -35,7 +34,7 @@ def run_and_rank(members: Sequence[Member], store: Store, open_report: bool) -> 
         path = save_ranking(ranking, store, None)
         details |= ranking.as_json() | {"report": path}
     elif ranking:
-        report_ranking(ranking, store, None, open_report, _same_command())
+        report_ranking(ranking, store, None, open_report, same_command())
     raise NoResultError(_failures(result), details | {"failed": result.failed})
 
 
@@ -51,7 +50,3 @@ def _failures(result: GridResult) -> str:
     )
     causes = (tr("{runs}: {cause}", runs=listing(names), cause=cause) for cause, names in by_cause.items())
     return joined([summary, *causes], "\n")
-
-
-def _same_command() -> list[str]:
-    return [word for word in sys.argv[1:] if word != "--dry-run"]

@@ -1,6 +1,5 @@
 """`harness improve`, and the briefing of `harness show`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,7 @@ import click
 
 from harness.cli import options
 from harness.cli.options import COUNT, FILE
-from harness.cli.reporting import open_in_browser, report
+from harness.cli.reporting import IN_THE_REPORT, open_in_browser, report, report_estimate
 from harness.language import tr
 from harness.text import command_line
 
@@ -55,8 +54,8 @@ def improve(
     store = Store(runs_dir)
     planned = plan_search(exp, output, ImproveOptions(**{k: v for k, v in given.items() if v is not None}), store)
     if dry_run:
-        estimate, again = costing.dry_run(planned, store), (word for word in sys.argv[1:] if word != "--dry-run")
-        return report(estimate.as_json(), lambda page: show_search_estimate(page, estimate), *again)
+        estimate = costing.dry_run(planned, store)
+        return report_estimate(estimate.as_json(), lambda page: show_search_estimate(page, estimate))
     with progress_display() as progress:
         result = searching.carry_out(planned, store, progress)
 
@@ -75,7 +74,12 @@ def improve(
         next_command = ["run", exp, *new]
     else:
         next_command = ["compare", result.holdout.runs.a.name, result.holdout.runs.b.name]
-    report(result.as_json(), lambda page: show_improvement(page, result, settling), *next_command)
+    report(
+        result.as_json(),
+        lambda page: show_improvement(page, result, settling),
+        *next_command,
+        more=IN_THE_REPORT,
+    )
     if open_report:
         open_in_browser(result.report)
     return None

@@ -8,11 +8,12 @@ import click
 from harness.cli import options
 from harness.cli.options import COUNT, FILE
 from harness.cli.reporting import report
-from harness.language import tr
+from harness.language import later, tr
 
 if TYPE_CHECKING:
     from harness.inputs.dataset import Source
 
+_AGAIN = later("With --all and another -o, it prints them.")
 _label = click.option("--label", metavar="COL", help="The column of the labels.")
 _seed = click.option("--seed", type=int, default=0, help="Another seed gives another draw.")
 _experiment = click.option(
@@ -67,6 +68,7 @@ def review(runs: tuple[str, ...], size: int, output: Path, exclude: tuple[Path, 
 @click.argument("files", metavar="FILE FILE...", type=FILE, nargs=-1, required=True)
 @click.option("-o", "--output", type=FILE, help="Write their disagreements to this sheet: .csv, .tsv or .xlsx.")
 @click.option("--experiment", metavar="EXP", help="Take the labels and aliases from it.")
+@options.everything
 @_label
 @options.table
 @options.as_json
@@ -84,6 +86,7 @@ def agree(files: tuple[Path, ...], output: Path | None, experiment: str | None, 
         result.as_json() | {"sheet": output},
         lambda page: show_agreement(page, result, output),
         *after_agreement(result, sources, output, file),
+        more=_AGAIN if output else "",
     )
 
 
@@ -92,6 +95,7 @@ def agree(files: tuple[Path, ...], output: Path | None, experiment: str | None, 
 @click.argument("sheets", metavar="SHEET...", type=FILE, nargs=-1, required=True)
 @_new_dataset
 @_experiment
+@options.everything
 @_label
 @options.table
 @options.common
@@ -106,7 +110,12 @@ def merge(dataset: Path, sheets: tuple[Path, ...], output: Path, experiment: str
 
     file = options.experiment_file(experiment, given["runs_dir"])
     result = merge_sheets(_source(dataset, given), sheets, output, file, Store(given["runs_dir"]))
-    report(result.as_json(), lambda page: show_merge(page, result.merge, result.rows, output), *result.next_command)
+    report(
+        result.as_json(),
+        lambda page: show_merge(page, result.merge, result.rows, output),
+        *result.next_command,
+        more=_AGAIN,
+    )
 
 
 @labels.command()
@@ -115,6 +124,7 @@ def merge(dataset: Path, sheets: tuple[Path, ...], output: Path, experiment: str
 @_new_dataset
 @_seed
 @_experiment
+@options.everything
 @_label
 @options.table
 @options.common
@@ -126,4 +136,9 @@ def split(dataset: Path, holdout: int, output: Path, seed: int, experiment: str 
 
     file = options.experiment_file(experiment, given["runs_dir"])
     result = split_dataset(_source(dataset, given), holdout, output, seed, file, Store(given["runs_dir"]))
-    report(result.as_json(), lambda page: show_split(page, result.labels, result.findings), *result.next_command)
+    report(
+        result.as_json(),
+        lambda page: show_split(page, result.labels, result.findings),
+        *result.next_command,
+        more=_AGAIN,
+    )

@@ -36,7 +36,7 @@ def accept(
     from harness.jobs.accepting import accept_fresh_run, accept_run, plan_baseline
     from harness.jobs.planning import RunOptions
     from harness.output import wording
-    from harness.output.next_steps import as_it_was_run
+    from harness.output.next_steps import after_accepting
     from harness.output.terminal.progress import progress_display
     from harness.output.wording import figures, glossary
     from harness.output.wording.findings import sentences
@@ -73,7 +73,7 @@ def accept(
             page.line(tr("Cost: {cost}", cost=cost))
         page.notes(sentences(baseline.findings))
 
-    return report(baseline.as_json(), show, "check", *as_it_was_run(summary.run, store))
+    return report(baseline.as_json(), show, *after_accepting(summary.run, store))
 
 
 @click.command()
@@ -141,11 +141,12 @@ def fail_reports(arguments: list[str], message: str) -> None:
 
 
 @click.command()
-@click.option("--last", type=COUNT, default=30, metavar="N", help="How many to list. Default: 30; --json has all.")
+@click.option("--last", type=COUNT, metavar="N", help="How many to list. Default: as many as fit a screen.")
+@options.everything
 @click.option("--chart", type=FILE, metavar="F", help="Draw the trend too, as .png, .svg or .pdf.")
 @options.which_experiment
 @options.common
-def history(last: int, chart: Path | None, experiment: str | None, runs_dir: Path | None, as_json: bool) -> None:
+def history(last: int | None, chart: Path | None, experiment: str | None, runs_dir: Path | None, **_: bool) -> None:
     """List the runs with score, cost and latency, and their trend."""
     from harness.jobs.stored import list_history
     from harness.output.next_steps import after_history
@@ -153,7 +154,11 @@ def history(last: int, chart: Path | None, experiment: str | None, runs_dir: Pat
     from harness.run.store import Store
 
     found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
-    report(found.as_json(), lambda page: show_history(page, found, last), *after_history(found, Store(runs_dir)))
+    report(
+        found.as_json(),
+        lambda page: show_history(page, found, last),
+        *after_history(found, Store(runs_dir), options.DEFAULT_EXPERIMENT),
+    )
 
 
 COMMANDS = (accept, check, history)

@@ -65,7 +65,7 @@ table = _together(
 which_experiment = click.option(
     "--experiment", metavar="EXP", help="Whose runs are meant: an experiment's name or file."
 )
-everything = click.option("--all", "everything", is_flag=True, help="Print every metric, not one screen.")
+everything = click.option("--all", "everything", is_flag=True, help="Print all that does not fit one screen.")
 open_report = click.option("--open", "open_report", is_flag=True, help="Open the HTML report.")
 html = click.option("--html", type=FILE, help="Write the HTML report here.")
 exports = _together(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options
-from harness.cli.reporting import open_in_browser, report
+from harness.cli.reporting import IN_THE_REPORT, open_in_browser, report
 
 if TYPE_CHECKING:
     from harness.analysis.ranking import Ranking
@@ -25,6 +25,7 @@ def report_ranking(
 ) -> None:
     from harness.jobs.ranking import save_ranking
     from harness.output.terminal.ranking import show_ranking
+    from harness.run.location import reference_to
 
     path = save_ranking(ranking, store, html)
 
@@ -33,7 +34,9 @@ def report_ranking(
         if path:
             page.report(path)
 
-    report(ranking.as_json() | {"report": path} | files, show, *(next_command or ("show", ranking.recommended)))
+    next_command = next_command or ("show", reference_to(ranking.recommendation.choice.run.folder, store.folder))
+    more = "" if "everything" in click.get_current_context().params else IN_THE_REPORT
+    report(ranking.as_json() | {"report": path} | files, show, *next_command, more=more)
     if open_report and path:
         open_in_browser(path)
 
@@ -44,6 +47,7 @@ def report_ranking(
 @click.option("--metric", default="macro_f1", metavar="NAME", help="What to rank by. Default: macro_f1.")
 @click.option("--margin", type=float, default=0.02, metavar="X", help="How far behind is good enough. Default: 0.02.")
 @options.exports
+@options.everything
 @options.html
 @options.open_report
 @options.which_experiment

@@ -13,27 +13,47 @@ import click
 
 from harness.errors import NoResultError
 from harness.foreign import retold
-from harness.language import ENGLISH, current_language, english, speaking, tr
+from harness.language import ENGLISH, current_language, english, later, speaking, tr
 from harness.text import command_line, printable
 
 if TYPE_CHECKING:
     from harness.output.terminal.console import Page
 
+IN_THE_REPORT = later("The report has more.")
 
-def report(data: dict[str, Any], show: "Callable[[Page], None]", *next_command: object) -> None:
+
+def report(data: dict[str, Any], show: "Callable[[Page], None]", *next_command: object, more: str = "") -> None:
+    """`more` says how to see what does not fit a screen, if that is not by the command's own `--all`."""
     options = click.get_current_context().params
     if options["as_json"]:
         return print_json(data)
-    from harness.output.terminal.console import Page
+    from harness.output.terminal.console import Page, fitted
 
-    page = Page()
     words = [str(word) for word in next_command]
     if options.get("runs_dir") and words[0] != "init" and not any(word.startswith("--runs-dir") for word in words):
         words += ["--runs-dir", str(options["runs_dir"])]
-    with speaking(current_language() if holds_chinese(sys.stdout) else ENGLISH):
+    way = IN_THE_REPORT if options.get("everything") else more or later("--all prints more.")
+
+    def fill(page: Page) -> None:
         show(page)
+        page.say_what_is_left_out(tr(way))
         page.whole(tr("Next: {command}", command=command_line(words)), "bold")
+
+    with speaking(current_language() if holds_chinese(sys.stdout) else ENGLISH):
+        if options.get("everything"):
+            fill(page := Page())
+        else:
+            page = fitted(fill)
     return _write(str(page))
+
+
+def report_estimate(data: dict[str, Any], show: "Callable[[Page], None]") -> None:
+    """After a dry run, the next command is the same one for real."""
+    report(data, show, *same_command(), more=later("--json has all."))
+
+
+def same_command() -> list[str]:
+    return [word for word in sys.argv[1:] if word != "--dry-run"]
 
 
 def tell(message: str) -> None:

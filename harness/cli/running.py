@@ -1,6 +1,5 @@
 """The commands that make a run."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,8 @@ import click
 
 from harness.cli import options
 from harness.cli.options import FILE
-from harness.cli.reporting import open_in_browser, report
-from harness.language import tr
+from harness.cli.reporting import open_in_browser, report, report_estimate
+from harness.language import later, tr
 
 if TYPE_CHECKING:
     from harness.analysis.summary import Summary
@@ -25,25 +24,27 @@ def report_run(
     summary: "Summary",
     store: "Store",
     *,
-    mistakes: int = 0,
-    everything: bool = False,
+    mistakes: int | None = 0,
     open_report: bool = False,
     files: dict[str, Path] | None = None,
     shown_with: Sequence[str] = (),
 ) -> None:
-    """`files` are those that the command wrote, by their names in JSON. `shown_with` are the options of `show`."""
+    """`mistakes` is how many to list, or None for as many as fit.
+
+    `files` are those that the command wrote, by their names in JSON. `shown_with` are the options of `show`.
+    """
     from harness.output.next_steps import after_run
     from harness.output.terminal.run import show_run
 
-    next_command = (
-        [] if click.get_current_context().params["as_json"] else after_run(summary.run, store, bool(mistakes))
-    )
+    given = click.get_current_context().params
+    next_command = [] if given["as_json"] else after_run(summary.run, store, mistakes != 0)
     files = files or {}
     html = files.get("report", summary.run.folder / "report.html")
     if next_command[:1] == ["show"]:
         next_command += shown_with
-    show = partial(show_run, summary=summary, mistakes=mistakes, report=html, everything=everything)
-    report(summary.as_json() | files, show, *next_command)
+    show = partial(show_run, summary=summary, mistakes=mistakes, report=html)
+    more = "" if "everything" in given else later("show --all prints more.")
+    report(summary.as_json() | files, show, *next_command, more=more)
     if open_report:
         open_in_browser(html)
 
@@ -52,7 +53,7 @@ def report_dry_run(planned: "PlannedRun", store: "Store", remark: str = "") -> N
     from harness.jobs.running import dry_run
     from harness.output.terminal.run import show_estimate
 
-    estimate, again = dry_run(planned, store), (word for word in sys.argv[1:] if word != "--dry-run")
+    estimate = dry_run(planned, store)
     shown = estimate if "batch" in click.get_current_context().params else replace(estimate, batch_cost=None)
 
     def show(page: "Page") -> None:
@@ -60,7 +61,7 @@ def report_dry_run(planned: "PlannedRun", store: "Store", remark: str = "") -> N
         if remark:
             page.line(remark)
 
-    report(estimate.as_json(), show, *again)
+    report_estimate(estimate.as_json(), show)
 
 
 @click.command()
@@ -205,8 +206,7 @@ def score(file: Path, predicted: str, gold: Path | None, runs_dir: Path | None, 
     labelled = replace(labelled, label=given["label"], slices=given["slices"])
     experiment = options.experiment_file(given["experiment"], runs_dir)
     summary = score_file(labelled, source if gold else None, predicted, experiment, given["name"], store)
-    # Whoever names a slice here wants its table.
-    report_run(summary, store, everything=bool(given["slices"]))
+    report_run(summary, store)
 
 
 COMMANDS = (run, resume, rescore, score)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("run")
-@click.option("--mistakes", type=COUNT, metavar="N", help="How many to list. Default: 5, or 20 with --all.")
+@click.option("--mistakes", type=COUNT, metavar="N", help="How many to list. Default: up to 5, or 20 with --all.")
 @options.everything
 @click.option("--brief", type=FILE, metavar="F.md", help="Write the prompt and its grouped mistakes, to edit from.")
 @options.correct_with
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 @options.which_experiment
 @options.open_report
 @options.common
-def show(
-    run: str, mistakes: int | None, correct_with: str | None, open_report: bool, everything: bool, **given: Any
-) -> int:
+def show(run: str, mistakes: int | None, correct_with: str | None, open_report: bool, **given: Any) -> int:
     """Show a stored run's scores and mistakes."""
     from harness.jobs.exporting import Exports
     from harness.jobs.stored import review_run
@@ -41,14 +39,5 @@ def show(
     if given["brief"]:
         report_briefing(summary, given["brief"], store, open_report)
     else:
-        mistakes = mistakes or (20 if everything else 5)
-        report_run(
-            summary,
-            store,
-            mistakes=mistakes,
-            everything=everything,
-            open_report=open_report,
-            files=files,
-            shown_with=again,
-        )
+        report_run(summary, store, mistakes=mistakes, open_report=open_report, files=files, shown_with=again)
     return 0 if summary.run.complete else 3

@@ -15,16 +15,15 @@ if TYPE_CHECKING:
     from harness.jobs.starting import Start
     from harness.output.terminal.console import Page
 
-_LABELS_SHOWN = 30
-
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=FILE, default=".")
 @click.option("--from", "file", type=FILE, metavar="FILE", help="Start on this file of labelled posts.")
 @click.option("--label", metavar="COL", help="The column of the labels.")
+@options.everything
 @options.table
 @options.as_json
-def init(folder: Path, file: Path | None, as_json: bool, **how: Any) -> None:
+def init(folder: Path, file: Path | None, as_json: bool, everything: bool, **how: Any) -> None:
     """Write a first experiment: for your own file, or the example."""
     from harness.inputs.dataset import Source
     from harness.jobs.starting import start_from, write_example
@@ -54,8 +53,8 @@ def _show(page: "Page", start: "Start") -> None:
         "bold",
     )
     rows = [[excerpt(label), f"{count:,}"] for label, count in counts.items()]
-    page.table([tr("label"), tr("posts")], rows[:_LABELS_SHOWN] + [["…", ""]] * (len(rows) > _LABELS_SHOWN))
-    page.line()
+    page.table([tr("label"), tr("posts")], page.first(rows, page.room, tr("labels")))
+    page.gap()
     page.notes(
         tr(
             "{slip} may be a misspelling of {meant}. Correct it in the file, or merge the two as {experiment} says.",
@@ -63,7 +62,7 @@ def _show(page: "Page", start: "Start") -> None:
             meant=excerpt(meant),
             experiment=start.files[0],
         )
-        for slip, meant in start.misspellings.items()
+        for slip, meant in page.first(list(start.misspellings.items()), page.few, tr("misspellings"))
     )
     _show_files(page, start.files)
     page.line(tr("Describe each label in {prompt}: so far the model is told only their names.", prompt=start.files[1]))

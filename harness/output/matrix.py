@@ -1,9 +1,13 @@
-"""Which rows and columns of a confusion matrix are drawn."""
+"""Which rows and columns of a matrix of answers are shown."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from harness.analysis.matching import Matched
 from harness.analysis.summary import NO_LABEL, Summary
+from harness.scoring.answers import Ints
 
 MOST_LABELS = 100
 
@@ -23,3 +27,14 @@ def matrix_axes(labels: Sequence[str], cells: Iterable[tuple[str, str, float]]) 
     kept = set(sorted(labels, key=lambda label: -mistakes[label])[:MOST_LABELS])
     rows = [label for label in labels if label in kept]
     return rows, rows + [outcome for outcome in NO_LABEL if outcome in outcomes]
+
+
+def moves_matrix(runs: Matched) -> tuple[list[str], Ints]:
+    """The outcomes, and how many posts went from each in A, the row, to each in B. Unused further ones are left out."""
+    labels, (old, new) = runs.b.experiment.labels, runs.outcomes
+    names = [*labels, *NO_LABEL]
+    counts = np.bincount(old.astype(np.int64) * len(names) + new, minlength=len(names) ** 2).reshape(
+        len(names), len(names)
+    )
+    used = [at for at in range(len(names)) if at < len(labels) or counts[at].any() or counts[:, at].any()]
+    return [names[at] for at in used], counts[np.ix_(used, used)]

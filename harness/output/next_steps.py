@@ -17,7 +17,7 @@ from harness.output.wording.comparison import Result
 from harness.run.folder import ITEMS, read_run
 from harness.run.location import reference_to
 from harness.run.store import Store
-from harness.run.types import CorpusRun, Run, ScoredRun
+from harness.run.types import CorpusRun, ImportedRun, Run, ScoredRun
 from harness.scoring.labels import label_form
 
 _RUNS_TRIED = 5
@@ -64,9 +64,16 @@ def after_comparison(result: Result | Check, store: Store) -> list[str]:
     return ["show", b]
 
 
-def after_history(history: History, store: Store) -> list[str]:
+def after_accepting(run: Run, store: Store) -> list[str]:
+    """Predictions from a file may have no experiment to check, and can still be compared with."""
+    if isinstance(run, ImportedRun) and not run.info.experiment_file:
+        return ["compare", "baseline", "latest", "--experiment", run.experiment.name]
+    return ["check", *as_it_was_run(run, store)]
+
+
+def after_history(history: History, store: Store, usual_experiment: Path) -> list[str]:
     if not history.runs:
-        return ["init"]
+        return ["run", str(usual_experiment), "--dry-run"] if usual_experiment.is_file() else ["init"]
     last = history.runs[-1]
     scored = [past.run for past in history.runs if past.metrics and past.experiment == last.experiment]
     with suppress(InputError):

@@ -1,6 +1,5 @@
 """A candidate template, and what a sample of its answers says about all the posts."""
 
-import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -107,9 +106,3 @@ def estimate_change(candidate: CandidatePrompt, posts: Sequence[Item], goal: Goa
     moves = {p: goal.is_right(posts[p], after[p]) - goal.is_right(posts[p], before[p]) for p in sorted(asked)}
     candidate.fixed = [post for post, move in moves.items() if move > 0]
     candidate.broken = [post for post, move in moves.items() if move < 0]
-
-
-def changed_lines(old: str, new: str) -> list[str]:
-    """Each begins with + or -. Blank lines are left out."""
-    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm=""))[2:]
-    return [line for line in lines if line[0] in "+-" and line[1:].strip()]

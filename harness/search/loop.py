@@ -16,10 +16,10 @@ from harness.language import ENGLISH, speaking
 from harness.model.types import Reply
 from harness.search.aiming import AIMED, Aim, Aiming, Strata
 from harness.search.briefing import MISTAKES_SHOWN, RIGHT_SHOWN, Mistakes, Mixup, Subject, briefing
-from harness.search.candidate import CandidatePrompt, Fate, changed_lines, estimate_change
+from harness.search.candidate import CandidatePrompt, Fate, estimate_change
 from harness.search.checks import Checks, FlawedError, template_in
 from harness.search.goal import Answer, Goal
-from harness.text import excerpt
+from harness.text import changed_lines, excerpt
 
 Classify = Callable[[Sequence[tuple[str, Item]]], list[Answer]]
 """Takes pairs of a template and a post, all of which can be asked at once."""

@@ -29,7 +29,7 @@ def junit_of_check(check: Check) -> bytes:
         case = _case(suite, f"floor {floor.metric}")
         if floor.missed:
             _fail(case, wording.comparison.floor_sentence(floor), cause)
-    lines = [*sentences(check.eased), verdict, cause, *sentences(check.findings)]
+    lines = [*sentences(check.eased), *wording.comparison.headlines(comparison), cause, *sentences(check.findings)]
     SubElement(suite, "system-out").text = printable("\n".join(lines))
     return _document(suite)
 
@@ -41,7 +41,7 @@ def _fail(case: Element, message: str, *details: str) -> None:
 
 def junit_of_failure(experiment: str, message: str) -> bytes:
     """An error and not a failure: nothing was measured."""
-    suite = Element("testsuite", name=printable(experiment))
+    suite, message = Element("testsuite", name=printable(experiment)), printable(message)
     SubElement(_case(suite, "check"), "error", message=message.partition("\n")[0]).text = message
     return _document(suite)
 

@@ -24,7 +24,9 @@ def markdown_of_check(check: Check) -> str:
             _bold(tr("The grading changed since the baseline. Review this first:")),
             _bullets(sentences(check.eased)),
         ]
-    title = {"experiment": _text(runs.b.experiment.name), "verdict": glossary.status(check.verdict)}
+    is_a_floor_alone = not (check.passed or comparison.result.dropped)
+    verdict = tr("floor missed") if is_a_floor_alone else glossary.status(check.verdict)
+    title = {"experiment": _text(runs.b.experiment.name), "verdict": verdict}
     message, *floors = wording.comparison.headlines(comparison)
     interval = figures.interval_heading(comparison.result.confidence)
     parts += [

@@ -1,6 +1,5 @@
 """The tables of two runs, and of a ranking."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -8,16 +7,16 @@ from harness.analysis.comparison import Comparison, Movement
 from harness.analysis.matching import Matched
 from harness.analysis.ranking import Candidate, Ranking
 from harness.analysis.sampling import SampledComparison
-from harness.analysis.summary import NO_LABEL
 from harness.language import tr
 from harness.output import wording
+from harness.output.matrix import moves_matrix
 from harness.output.paper import paper_table as formats
 from harness.output.paper.method import prompt_name
 from harness.output.paper.paper_table import CHANGE, COUNT, P_VALUE, SCORE, SHARE, Column, PaperTable, Value
 from harness.output.paper.scores import KINDS, blank_score_note, confusion_table, defined
-from harness.output.pictures.captions import outcome_name, public_model
 from harness.output.wording import glossary
 from harness.output.wording import ranking as ranking_words
+from harness.output.wording.runs import public_model
 from harness.scoring.scores import Scores, score
 
 
@@ -98,12 +97,10 @@ def _differences(
 
 
 def _movement(runs: Matched) -> Iterator[PaperTable]:
-    moves = Counter((a.records[0].outcome, b.records[0].outcome) for a, b in runs.pairs)
-    seen = {outcome for move in moves for outcome in move}
-    names, total = [*runs.b.experiment.labels, *(name for name in NO_LABEL if name in seen)], len(runs.pairs)
-    counts = [[moves[old, new] for new in names] for old in names]
+    names, matrix = moves_matrix(runs)
+    counts, total = matrix.tolist(), len(runs.pairs)
     shares: list[list[Value]] = [
-        [outcome_name(name, 200), a, a / total, b, b / total]
+        [glossary.answer(name), a, a / total, b, b / total]
         for name, a, b in zip(names, map(sum, counts), map(sum, zip(*counts, strict=True)), strict=True)
     ]
     kinds = ((glossary.number_of_posts(), COUNT), (tr("Raw share"), SHARE))

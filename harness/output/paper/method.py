@@ -12,10 +12,11 @@ from harness.analysis.ranking import Ranking
 from harness.analysis.summary import Summary
 from harness.language import joined, tr, trn
 from harness.output import wording
-from harness.output.pictures.captions import public_model
 from harness.output.wording import glossary
 from harness.output.wording import ranking as ranking_words
+from harness.output.wording.figures import percent_level
 from harness.output.wording.findings import sentences
+from harness.output.wording.runs import public_model
 from harness.run.types import CorpusRun, Run
 from harness.scoring.intervals import DRAWS
 from harness.scoring.permutation import PERMUTATIONS
@@ -40,7 +41,7 @@ def method_of_run(summary: Summary) -> list[str]:
             _bootstrap(),
         ]
     else:
-        parts.append(tr("A raw share is the part of the posts with text to which the model gave a label."))
+        parts.append(tr("A label's raw share is the part of the posts with text to which the model gave that label."))
     if shares and shares.sample:
         parts.append(
             tr(
@@ -75,7 +76,7 @@ def method_of_comparison(result: wording.comparison.Result) -> list[str]:
                 "step-down adjustment over the gated metrics. Their {level:g}% intervals come from a paired Bayesian "
                 "bootstrap ({draws:,} draws). Copies of a post count as one cluster in both.",
                 permutations=PERMUTATIONS,
-                level=round(100 * result.result.confidence, 1),
+                level=percent_level(result.result.confidence),
                 draws=DRAWS,
             )
         )
@@ -86,7 +87,7 @@ def method_of_comparison(result: wording.comparison.Result) -> list[str]:
             tr(
                 "The difference in accuracy was estimated from that random sample of the disagreements, with a "
                 "{level:g}% interval, and tested by an exact one-sided test at alpha {alpha:g}.",
-                level=round(100 * result.result.confidence, 1),
+                level=percent_level(result.result.confidence),
                 alpha=result.result.alpha,
             )
         )

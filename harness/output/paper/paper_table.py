@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.language import tr
-from harness.output.pictures.captions import outcome_name
+from harness.output.wording.figures import percent_level
+from harness.output.wording.glossary import answer
 
 SCORE, CHANGE, SHARE, COUNT = "0.000", "+0.000;-0.000;0.000", "0.0%", "#,##0"
 P_VALUE = '[<0.001]"<0.001";0.0000'  # With three digits, 0.0504 would look as if it had reached 0.05.
@@ -33,7 +34,7 @@ class PaperTable:
 
 
 def interval_columns(shown_as: str, confidence: float = 0.95) -> list[Column]:
-    level = round(100 * confidence, 1)
+    level = percent_level(confidence)
     return [
         Column(tr("{level:g}% CI low", level=level), shown_as),
         Column(tr("{level:g}% CI high", level=level), shown_as),
@@ -45,4 +46,4 @@ def ends(interval: tuple[float, float] | None) -> Sequence[Value]:
 
 
 def outcome_columns(outcomes: Sequence[str], shown_as: str) -> list[Column]:
-    return [Column(outcome_name(outcome, 200), shown_as) for outcome in outcomes]
+    return [Column(answer(outcome), shown_as) for outcome in outcomes]

@@ -1,20 +1,13 @@
 """The words on pictures. A picture is made to be published, so it never names a server's address."""
 
-from harness.analysis.summary import NO_LABEL, Summary
+from harness.analysis.summary import Summary
 from harness.language import tr, trn
-from harness.output import wording
+from harness.output.wording.glossary import answer
+from harness.output.wording.runs import public_model
 from harness.run.types import Run
 from harness.text import excerpt, labelled
 
 DPI = 300
-
-
-def public_model(run: Run) -> str:
-    """As `wording.runs.model_of`, but a server that is known only by its address goes unnamed."""
-    model = run.experiment.model
-    if model and model.base_url and not model.provider:
-        return str(model.name)
-    return wording.runs.model_of(run)
 
 
 def run_caption(run: Run, longest: int = 40) -> str:
@@ -22,10 +15,7 @@ def run_caption(run: Run, longest: int = 40) -> str:
 
 
 def outcome_name(outcome: str, longest: int = 24) -> str:
-    """A label, or one of the confusion matrix's two further columns."""
-    if outcome in NO_LABEL:
-        return tr("(unparsed)") if outcome == NO_LABEL[0] else tr("(refused)")
-    return excerpt(outcome, longest)
+    return excerpt(answer(outcome), longest)
 
 
 def matrix_titles(summary: Summary, labels_shown: int) -> tuple[str, str]:

@@ -1,52 +1,45 @@
 """A comparison or a check in the terminal: one screen, unless everything is asked for."""
 
-import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.analysis.changes import prompt_text
 from harness.analysis.comparison import Comparison
 from harness.analysis.matching import Matched, Pair
 from harness.analysis.nightly import Check
 from harness.analysis.sampling import SampledComparison
-from harness.language import tr, trn
+from harness.language import tr
 from harness.output import wording
 from harness.output.terminal.console import Page
-from harness.output.terminal.run import MOST_LABELS
 from harness.output.wording import figures, glossary
 from harness.output.wording.findings import sentence, sentences
-from harness.run.types import Post
-from harness.text import excerpt, labelled, listing
+from harness.run.posts import Post
+from harness.text import changed_lines, excerpt, labelled, listing
 
 _METRICS_ON_A_SCREEN = 6
-_FLOORS_ON_A_SCREEN = 3
-_MOVES_ON_A_SCREEN = 10
 
 
-def show_comparison(page: Page, result: wording.comparison.Result | Check, *, everything: bool = False) -> None:
+def show_comparison(page: Page, result: wording.comparison.Result | Check) -> None:
     check, result = (result, result.comparison) if isinstance(result, Check) else (None, result)
-    headlines = wording.comparison.headlines(result)
-    shown = headlines[: None if everything else 1 + _FLOORS_ON_A_SCREEN]
-    for text in shown:
+    message, *floors = wording.comparison.headlines(result)
+    for text in (message, *page.first(floors, max(1, page.few), tr("missed floors"))):
         page.line(text, "bold" if result.passed else "bold red")
-    if rest := len(headlines) - len(shown):
-        page.line(trn("{n:,} more floor was missed.", "{n:,} more floors were missed.", rest), "bold red")
     if check:
         page.line(wording.check.cause_of(check))
     page.notes(sentences(check.findings + check.eased if check else result.findings))
     if isinstance(result, Comparison):
-        (_all_metrics if everything else _what_moved)(page, result)
-        (_all_posts if everything else _worst_posts)(page, result)
+        (_all_metrics if page.everything else _what_moved)(page, result)
+        (_all_posts if page.everything else _worst_posts)(page, result)
     elif isinstance(result, SampledComparison):
         _sampled(page, result)
     elif result.moves:
-        moves = result.moves[: MOST_LABELS if everything else _MOVES_ON_A_SCREEN]
+        moves = page.first(result.moves, page.room, tr("moves"))
         page.table(
             [tr("from"), tr("to"), tr("posts")],
             ([glossary.answer(a), glossary.answer(b), f"{n:,}"] for a, b, n in moves),
             left=2,
         )
-    _changes(page, result.runs, everything)
-    if everything:
+    _changes(page, result.runs)
+    if page.everything:
         _spending(page, result.runs)
     else:
         _costs(page, result.runs)
@@ -63,20 +56,17 @@ def _what_moved(page: Page, comparison: Comparison) -> None:
     )
     # A mixed verdict shows both sides, however many metrics fell.
     decisive = [*result.dropped[:1], *result.gained[:1], *result.dropped, *result.gained]
-    names = list(dict.fromkeys(["macro_f1", "accuracy", *decisive, *fell[:1]]))[:_METRICS_ON_A_SCREEN]
+    names = list(dict.fromkeys(["macro_f1", "accuracy", *decisive, *fell[:1]]))
+    names = names[: max(2, min(page.room, _METRICS_ON_A_SCREEN))]
     _table(page, comparison, sorted(names, key=lambda name: "/" in name))
+    page.line(tr("The verdict is at alpha {alpha:g}.", alpha=result.alpha))
     if hidden := len(set(decisive) - set(names)):
-        page.line(
-            trn("{n:,} more metric moved: --all shows it.", "{n:,} more metrics moved: --all shows them.", hidden)
-        )
-    else:
-        page.line(tr("The verdict is at alpha {alpha:g}. --all shows every metric.", alpha=result.alpha))
+        page.leave_out(tr("metrics that moved"), hidden, len(set(decisive)))
+    page.leave_out(tr("the other metrics"))
 
 
 def _all_metrics(page: Page, comparison: Comparison) -> None:
-    result, labels = comparison.result, list(comparison.runs.b.experiment.labels)
-    if many := len(labels) > MOST_LABELS:
-        labels = sorted(labels, key=lambda label: comparison.metrics[f"recall/{label}"].p)[:MOST_LABELS]
+    result, labels = comparison.result, comparison.runs.b.experiment.labels
     by_label = [f"{kind}/{label}" for kind in ("recall", "precision", "f1") for label in labels]
     whole = [name for name in comparison.metrics if "/" not in name]
     names = dict.fromkeys(["macro_f1", *whole, *result.dropped, *result.gained, *by_label])
@@ -84,8 +74,6 @@ def _all_metrics(page: Page, comparison: Comparison) -> None:
     page.line(wording.comparison.gate_sentence(comparison))
     _table(page, comparison, [name for name in names if name not in result.gated])
     page.line(wording.comparison.ungated_sentence())
-    if many:
-        page.line(tr("These {n} labels moved most surely; the report has all.", n=MOST_LABELS))
     if comparison.slices:
         rows = (
             [wording.runs.slice_name(part.column, part.value), f"{part.posts:,}"]
@@ -111,7 +99,8 @@ def _worst_posts(page: Page, comparison: Comparison) -> None:
     if comparison.verdict in ("improved", "mixed") and (shrunk := comparison.shrunk):
         page.line("  " + tr("Most mended: {shift}", shift=wording.comparison.shift_sentence(shrunk[0])))
     worst = (grown[0].gold, grown[0].outcome) if grown else None
-    _examples(page, sorted(comparison.broken, key=lambda pair: (pair[1].item.gold, pair[1].outcome) != worst)[:2], [])
+    broken = sorted(comparison.broken, key=lambda pair: (pair[1].item.gold, pair[1].outcome) != worst)
+    _examples(page, broken[: min(page.few, 2)], [])
 
 
 def _all_posts(page: Page, comparison: Comparison) -> None:
@@ -139,24 +128,27 @@ def _example(a: Post, b: Post) -> dict[str, str]:
 def _sampled(page: Page, result: SampledComparison) -> None:
     rows = ([glossary.metric(name), *wording.comparison.sampled_cells(result, name)] for name in result.metrics)
     page.table([tr("metric"), "B - A", figures.interval_heading(result.result.confidence), "p", ""], rows)
-    page.line()
+    page.gap()
     page.line(wording.comparison.sample_sentence(result))
 
 
-def _changes(page: Page, runs: Matched, everything: bool) -> None:
+def _changes(page: Page, runs: Matched) -> None:
     changed = listing(glossary.part(change.what) for change in runs.changes)
     page.heading(tr("Changed: {what}", what=changed or (tr("nothing") if runs.setup_known else tr("unknown"))))
-    before, after = (prompt_text(run.info).splitlines() for run in (runs.a, runs.b))
-    diff = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[1:].strip() and line[0] != "@"]
+    diff = changed_lines(prompt_text(runs.a.info), prompt_text(runs.b.info))
     for change in runs.changes:
-        if everything or change.what != "prompt" or not diff:
+        if page.everything or change.what != "prompt" or not diff:
             page.line("  " + labelled(glossary.part(change.what), sentence(change)))
-    most = 10 if everything else 1
-    shown = [line for sign in "-+" for line in [line for line in diff if line[0] == sign][:most]]
+    show_edit(page, diff, 10 if page.everything else min(page.few, 1), 36)
+
+
+def show_edit(page: Page, changed: Sequence[str], most: int, longest: int) -> None:
+    """Up to `most` of the lines that were removed from a prompt, and as many of those that were added."""
+    shown = [line for sign in "-+" for line in [line for line in changed if line[0] == sign][:most]]
     for line in shown:
-        page.line(f"    {line[0]} {excerpt(line[1:], 36)}", "red" if line[0] == "-" else "blue")
-    if rest := len(diff) - len(shown):
-        page.line("    " + trn("and {n:,} more line in the report", "and {n:,} more lines in the report", rest))
+        page.line(f"  {line[0]} {excerpt(line[1:], longest)}", "red" if line[0] == "-" else "blue")
+    if rest := len(changed) - len(shown):
+        page.leave_out(tr("changed lines"), rest, len(changed))
 
 
 def _costs(page: Page, runs: Matched) -> None:
@@ -166,7 +158,7 @@ def _costs(page: Page, runs: Matched) -> None:
 
 
 def _spending(page: Page, runs: Matched) -> None:
-    page.line()
+    page.gap()
     for side, run, spending in zip("AB", (runs.a, runs.b), runs.spending, strict=True):
         page.line(f"{side}: {wording.runs.title_of(run)}, {listing(run.served(), 3) or wording.runs.model_of(run)}")
         for name, fact in wording.runs.spending_facts(run, spending).items():

@@ -16,14 +16,13 @@ _TREND_LENGTH = 30
 _SIGNS = {"passed": " ", "failed": "!", "outage": "x"}
 
 
-def show_history(page: Page, history: History, last: int) -> None:
+def show_history(page: Page, history: History, last: int | None) -> None:
     if not history.runs:
         page.line(tr("There are no runs yet."))
         return
-    shown = history.runs[-last:]
+    page.most_lines += last or 0  # What was asked for by number takes no room from the rest.
+    shown = page.first(history.runs[::-1], last or page.room, tr("earlier runs"))[::-1]
     page.line(trn("{n:,} run, oldest first", "{n:,} runs, oldest first", len(history.runs)), "bold")
-    if len(shown) < len(history.runs):
-        page.line(tr("These are the last {last:,}; --last shows more.", last=last))
     header = [tr("run"), tr("model"), *map(glossary.metric, HEADLINE), tr("per 1,000"), "p50"]
     page.table(header, map(_row, shown), left=2, tight=True)
     if any(run.limited for run in shown):
@@ -31,16 +30,19 @@ def show_history(page: Page, history: History, last: int) -> None:
     if any(run.model == PRESETS[BUILTIN].model for run in shown):
         page.line(tr("word-overlap is the builtin baseline, and no LLM."))
     page.notes(sentences(run.several_models for run in shown if run.several_models))
-    for experiment, nights in history.nights().items():
+    by_experiment = sorted(history.nights().items(), key=lambda each: each[1][-1][0].created, reverse=True)
+    for experiment, nights in page.first(by_experiment, max(1, page.few), tr("other experiments' nights")):
         _nights(page, experiment, nights[-_TREND_LENGTH:])
-    for (experiment, model), runs in history.trends().items():
-        if len(values := [run.metrics["macro_f1"] for run in runs[-_TREND_LENGTH:]]) > 1:
-            name = wording.runs.trend_name(experiment, model)
-            if experiment in history.nights():
-                page.heading(tr("macro_f1 of {name}, in runs that are no nights", name=name))
-            else:
-                page.heading(tr("macro_f1 of {name}", name=name))
-            page.line(f"  {figures.number(values[0])} {_sparkline(values)} {figures.number(values[-1])}")
+    trends = [(key, runs) for key, runs in history.trends().items() if len(runs) > 1]
+    trends.sort(key=lambda each: each[1][-1].created, reverse=True)
+    for (experiment, model), runs in page.first(trends, page.few, tr("trends")):
+        values = [run.metrics["macro_f1"] for run in runs[-_TREND_LENGTH:]]
+        name = wording.runs.trend_name(experiment, model)
+        if experiment in history.nights():
+            page.heading(tr("macro_f1 of {name}, in runs that are no nights", name=name))
+        else:
+            page.heading(tr("macro_f1 of {name}", name=name))
+        page.line(f"  {figures.number(values[0])} {_sparkline(values)} {figures.number(values[-1])}")
 
 
 def _nights(page: Page, experiment: str, nights: list[tuple[PastRun, Night]]) -> None:
@@ -53,11 +55,11 @@ def _nights(page: Page, experiment: str, nights: list[tuple[PastRun, Night]]) ->
         page.line(f"{first}{_sparkline(scores)} {figures.number(known[-1])}  {glossary.metric('macro_f1')}")
         if signs := "".join(_SIGNS[night.state] for _, night in nights).rstrip():
             page.line(" " * len(first) + signs)
-    for run, night in nights:
-        if not night.passed:
-            cause = wording.nights.short_cause(night) or wording.nights.night_cause(night)
-            fields = {"time": wording.nights.when(run), "verdict": wording.nights.night_verdict(night), "run": run.run}
-            page.line(f"  {_SIGNS[night.state]} " + tr("{time}  {verdict} ({run}): {cause}", cause=cause, **fields))
+    troubled = [(run, night) for run, night in reversed(nights) if not night.passed]
+    for run, night in page.first(troubled, page.few, tr("earlier nights that did not pass"))[::-1]:
+        cause = wording.nights.short_cause(night) or wording.nights.night_cause(night)
+        fields = {"time": wording.nights.when(run), "verdict": wording.nights.night_verdict(night), "run": run.run}
+        page.line(f"  {_SIGNS[night.state]} " + tr("{time}  {verdict} ({run}): {cause}", cause=cause, **fields))
 
 
 def _row(run: PastRun) -> list[str]:
@@ -67,7 +69,7 @@ def _row(run: PastRun) -> list[str]:
         run.model or tr("imported"),
         *(scores or [tr("unlabelled") if run.status == "complete" else tr("incomplete"), ""]),
         figures.money(run.per_1000_posts, run.currency),
-        "" if run.latency is None else tr("{seconds:.2f} s", seconds=run.latency),
+        figures.seconds(run.latency),
     ]
 
 

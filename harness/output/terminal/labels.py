@@ -15,7 +15,6 @@ from harness.output.wording.figures import interval, number
 from harness.output.wording.findings import sentence, sentences
 from harness.text import excerpt, listing
 
-_PAIRS_SHOWN = 5
 _FILL_IN = later("Fill in the label column, and leave the key column as it is.")
 _FIGURES = {
     "agreement": later("raw agreement"),
@@ -69,19 +68,20 @@ def show_agreement(page: Page, result: Agreement, sheet: Path | None) -> None:
             for name, figure in result.coefficients.items()
         ),
     )
+    labels, title = list(result.labels.items()), tr("label")
+    if len(labels) > page.room:
+        labels.sort(key=lambda each: 2 if each[1].agreement is None else each[1].agreement)
+        title = tr("least agreed")
     page.table(
-        [tr("label"), tr("times given"), tr("agreement")],
+        [title, tr("times given"), tr("agreement")],
         (
             [label, f"{part.ratings:,}", tr("undefined") if part.agreement is None else number(part.agreement)]
-            for label, part in result.labels.items()
+            for label, part in page.first(labels, page.room, tr("labels"))
         ),
     )
-    if result.confused:
-        page.table(
-            [tr("most confused"), tr("posts")],
-            ([" / ".join(pair.labels), f"{pair.items:,}"] for pair in result.confused[:_PAIRS_SHOWN]),
-        )
-    page.line()
+    pairs = page.first(result.confused, page.few, tr("confused pairs"))
+    page.table([tr("most confused"), tr("posts")], ([" / ".join(pair.labels), f"{pair.items:,}"] for pair in pairs))
+    page.gap()
     page.notes(sentences(result.findings))
     if sheet:
         count = len(result.disputes)
@@ -102,15 +102,15 @@ def show_merge(page: Page, merge: Merge, rows: int, path: Path) -> None:
         ),
         "bold",
     )
-    if merge.changes:
+    if changes := page.first(list(merge.changes.values()), page.room, tr("changed rows")):
         # One text, since a table of thousands of changes takes seconds to lay out.
         lines = (
             tr("row {row}: {old} -> {new}  {text}", row=c.row, old=c.old or "-", new=c.new, text=excerpt(c.text, 24))
-            for c in merge.changes.values()
+            for c in changes
         )
-        page.line()
+        page.gap()
         page.line("\n".join(lines))
-        page.line()
+        page.gap()
     page.line(tr("Labels confirmed: {same:,}. Left blank: {blank:,}.", same=merge.confirmed, blank=merge.blank))
     if merge.review:
         suspects, random = merge.review[SUSPECT], merge.review[RANDOM]
@@ -130,11 +130,12 @@ def show_split(page: Page, parts: dict[Path, Counter[str]], findings: Sequence[F
     for path, labels in parts.items():
         page.line(trn("Wrote {n:,} post to {path}.", "Wrote {n:,} posts to {path}.", labels.total(), path=path), "bold")
     rest, held = parts.values()
+    largest = page.first((rest + held).most_common(), page.room, tr("labels"))
     page.table(
         [tr("label"), tr("to tune on"), tr("held out")],
-        ([label, f"{rest[label]:,}", f"{held[label]:,}"] for label, _ in (rest + held).most_common()),
+        ([label, f"{rest[label]:,}", f"{held[label]:,}"] for label, _ in largest),
     )
-    page.line()
+    page.gap()
     page.notes(sentences(findings))
     page.line(tr("Do not look at the held-out posts while you edit the prompt."))
 

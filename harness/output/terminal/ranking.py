@@ -1,8 +1,10 @@
 """A ranking, and the estimate of a grid, in the terminal."""
 
+from collections.abc import Sequence
+
 from rich.cells import cell_len
 
-from harness.analysis.ranking import Ranking
+from harness.analysis.ranking import Candidate, Ranking
 from harness.language import tr, trn
 from harness.output.terminal.console import Page
 from harness.output.wording import figures
@@ -15,7 +17,8 @@ from harness.text import listing
 def show_ranking(page: Page, ranking: Ranking) -> None:
     page.line(words.ranking_title(ranking), "bold")
     page.notes(sentences(ranking.findings))
-    names, merits, expenses = [tr("run"), *(each.name for each in ranking.runs)], _merits(ranking), _expenses(ranking)
+    runs = page.first(ranking.runs, page.room, tr("runs"))
+    names, merits, expenses = [tr("run"), *(each.name for each in runs)], _merits(ranking, runs), _expenses(runs)
     tables = [[names, *merits, *expenses]]
     if sum(1 + max(map(cell_len, column)) for column in tables[0]) > page.width + 1:
         tables = [[names, *merits], [names, *expenses]]  # A folded name can be neither read nor copied.
@@ -23,16 +26,15 @@ def show_ranking(page: Page, ranking: Ranking) -> None:
         header, *rows = zip(*columns, strict=True)
         page.table(header, rows, tight=True)
     page.line(tr("best?: whether it may be the best. behind: by how much at most, at 95%."))
-    if any(each.ci is None for each in ranking.runs):
+    if any(each.ci is None for each in runs):
         page.line(figures.star_note())
     page.heading(words.recommendation(ranking))
     for line in (words.reason(ranking), *words.conclusions(ranking)):
         page.line(line)
 
 
-def _merits(ranking: Ranking) -> list[list[str]]:
+def _merits(ranking: Ranking, runs: Sequence[Candidate]) -> list[list[str]]:
     """Columns, each with its heading first."""
-    runs = ranking.runs
     columns = [
         [tr("score"), *(words.ranked_score(ranking, each) for each in runs)],
         [tr("95% interval"), *(figures.interval(each.ci) for each in runs)],
@@ -44,13 +46,13 @@ def _merits(ranking: Ranking) -> list[list[str]]:
     return columns
 
 
-def _expenses(ranking: Ranking) -> list[list[str]]:
+def _expenses(runs: Sequence[Candidate]) -> list[list[str]]:
     """Likewise, without the columns of which nothing is known."""
-    runs, columns = ranking.runs, []
+    columns = []
     if any(each.cost_per_1000 is not None for each in runs):
         columns.append([tr("per 1,000"), *map(words.cost, runs)])
     if any(each.latency is not None for each in runs):
-        columns.append(["p50", *map(words.latency, runs)])
+        columns.append(["p50", *(figures.seconds(each.latency) for each in runs)])
     return [*columns, [tr("parsed"), *(figures.number(each.parsed_rate) for each in runs)]]
 
 
@@ -66,10 +68,10 @@ def show_grid_estimate(page: Page, estimate: GridEstimate) -> None:
     )
     rows = (
         [name, f"{run.requests:,}", f"{run.cached:,}", f"{run.input_tokens:,}", figures.money(run.cost, run.currency)]
-        for name, run in estimate.runs.items()
+        for name, run in page.first(list(estimate.runs.items()), page.room, tr("runs"))
     )
     page.table([tr("run"), tr("requests"), tr("stored"), tr("tokens in"), tr("cost")], rows)
-    page.line()
+    page.gap()
     if estimate.costs:
         total = " + ".join(figures.money(cost, currency) for currency, cost in estimate.costs.items())
         page.line(

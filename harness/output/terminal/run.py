@@ -17,16 +17,12 @@ from harness.scoring.scores import Scores
 from harness.text import excerpt, labelled
 from harness.wrapping import columns
 
-MOST_LABELS = 30
-_FEW = 5
-_CONFUSIONS_ON_A_SCREEN = 3
-_SLICES_ON_A_SCREEN = 4
+MOST_EXAMPLES = 20
 _KINDS = ("precision", "recall", "f1")
 
 
-def show_run(
-    page: Page, summary: Summary, *, mistakes: int = 0, report: Path | None = None, everything: bool = False
-) -> None:
+def show_run(page: Page, summary: Summary, mistakes: int | None, report: Path) -> None:
+    """`mistakes` is how many to list, or None for as many as fit."""
     run = summary.run
     page.line(
         tr(
@@ -40,31 +36,31 @@ def show_run(
     page.line(wording.runs.setup_of(run))
     page.notes(sentences(summary.findings))
     if summary.scores:
-        _scores(page, summary.scores, everything)
-        _slices(page, summary, everything)
-        _posts(page, summary, mistakes, everything)
+        _scores(page, summary.scores)
+        _slices(page, summary)
+        _posts(page, summary, mistakes)
     if summary.shares:
         show_shares(page, summary.shares)
-    show_confidence(page, summary, everything)
+    show_confidence(page, summary)
     show_kept(page, summary)
     if not run.complete:
         page.line(wording.runs.incomplete_sentence(run))
     _problems(page, summary)
-    page.line()
+    page.gap()
     page.line(tr("Status: {counts}", counts=wording.runs.status_counts(run)))
     empty, unlabelled = run.info.dataset.empty, run.info.dataset.unlabelled
     if empty + unlabelled:
         page.line(tr("Skipped rows: {empty:,} empty, {unlabelled:,} unlabelled", empty=empty, unlabelled=unlabelled))
     for name, fact in wording.runs.spending_facts(run, summary.spending).items():
-        if everything or not summary.scores or name in (tr("Replies"), tr("Cost")):
+        if page.everything or name in (tr("Replies"), tr("Cost")):
             page.line(labelled(name, fact))
-    if summary.scores and not everything:
-        page.line(tr("For every table and more posts, use show with --all."))
-    if (report := report or run.folder / "report.html").exists():
+        else:
+            page.leave_out(tr("further figures"))
+    if report.exists():
         page.report(report)
 
 
-def _scores(page: Page, scores: Scores, everything: bool) -> None:
+def _scores(page: Page, scores: Scores) -> None:
     value = partial(figures.marked_score, scores)
     width = max(columns(glossary.metric(name)) for name in ("macro_f1", "accuracy")) + 2
 
@@ -81,8 +77,10 @@ def _scores(page: Page, scores: Scores, everything: bool) -> None:
     page.line("   ".join(f"{glossary.metric(name)} {value(name)}" for name in others))
 
     labels = list(scores.labels)
-    if len(labels) > MOST_LABELS and not everything:
-        labels = sorted(labels, key=lambda label: -scores.counts[label].fn)[:MOST_LABELS]
+    title = tr("label")
+    if len(labels) > page.room:
+        labels.sort(key=lambda label: -scores.counts[label].fn)
+        title = tr("most missed")
     rows = [
         [
             label,
@@ -90,31 +88,26 @@ def _scores(page: Page, scores: Scores, everything: bool) -> None:
             figures.interval(scores.intervals.get(f"f1/{label}")),
             f"{scores.metrics[f'support/{label}']:,}",
         ]
-        for label in labels
+        for label in page.first(labels, page.room, tr("labels"))
     ]
-    if everything:
+    if page.everything:
         rows += [
             [glossary.metric(mean), *(value(f"{mean}_{kind}") for kind in _KINDS), "", ""]
             for mean in ("macro", "micro", "weighted")
         ]
-    page.table([tr("label"), *map(glossary.metric, _KINDS), tr("f1 interval"), tr("support")], rows)
-    if len(labels) < len(scores.labels):
-        page.line(
-            tr(
-                "These {shown} of {n:,} labels are missed most; metrics.csv has all.",
-                shown=MOST_LABELS,
-                n=len(scores.labels),
-            )
-        )
-    if scores.undefined:
+    else:
+        page.leave_out(tr("further figures"))
+    page.table([title, *map(glossary.metric, _KINDS), tr("f1 interval"), tr("support")], rows)
+    if any(cell.endswith("*") for row in (*rows, ["", *map(value, others)]) for cell in row[1:]):
         page.line(figures.star_note())
 
 
-def _slices(page: Page, summary: Summary, everything: bool) -> None:
-    if len(summary.slices) > _SLICES_ON_A_SCREEN and not everything:
+def _slices(page: Page, summary: Summary) -> None:
+    if len(summary.slices) > page.spare:
         accuracies = [part.scores.metrics["accuracy"] for part in summary.slices]
         ends = figures.interval((min(accuracies), max(accuracies)))
         page.line(tr("Over {n:,} slices, accuracy runs from {range}.", n=len(accuracies), range=ends))
+        page.leave_out(tr("slices"))
     elif summary.slices:
         rows = (
             [wording.runs.slice_name(part.column, part.value), f"{part.posts:,}"]
@@ -125,39 +118,48 @@ def _slices(page: Page, summary: Summary, everything: bool) -> None:
         page.table([tr("slice"), tr("posts"), tr("macro_f1"), tr("accuracy"), tr("95% interval")], rows)
 
 
-def _posts(page: Page, summary: Summary, mistakes: int, everything: bool) -> None:
-    repeats = summary.run.experiment.repeats
-    if summary.confusions:
+def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
+    repeats, few = summary.run.experiment.repeats, min(page.few, MOST_EXAMPLES)
+    # They are called the worst, which says that there may be others.
+    if confusions := summary.confusions[: few if page.everything else min(few, 3)]:
         page.heading(tr("Worst confusions"))
-        for confusion in summary.confusions[: _FEW if everything else _CONFUSIONS_ON_A_SCREEN]:
+        for confusion in confusions:
             page.line(f"  {wording.runs.confusion_sentence(confusion, repeats)}")
+    elif summary.confusions:
+        page.leave_out(tr("confusions"))
     if repeats > 1:
         page.heading(wording.runs.noise_sentence(summary))
-        for post in summary.unstable[: _FEW if everything else 0]:
+        for post in page.first(summary.unstable, few if page.everything else 0, tr("unstable posts")):
             answers = " / ".join(glossary.answer(record.outcome) for record in post.records)
             page.line("  " + labelled(answers, excerpt(post.item.text, 24)))
-    if shown := summary.mistakes[:mistakes]:
+    page.most_lines += mistakes or 0  # What was asked for by number takes no room from the rest.
+    if shown := summary.mistakes[: few if mistakes is None else mistakes]:
         page.heading(tr("Mistakes ({shown:,} of {n:,}), gold → answer", shown=len(shown), n=len(summary.mistakes)))
         for post in shown:
-            page.line(
-                "  " + labelled(f"{post.item.gold} → {glossary.answer(post.outcome)}", excerpt(post.item.text, 28))
-            )
+            move = f"{post.item.gold} → {glossary.answer(post.outcome)}"
+            page.line("  " + labelled(move, excerpt(post.item.text, 28)))
+    elif summary.mistakes:
+        page.leave_out(tr("mistakes"))
 
 
 def _problems(page: Page, summary: Summary) -> None:
-    if summary.problems:
+    """Of an incomplete run, they are what the page is about."""
+    count = min(page.few if summary.run.complete else page.room, MOST_EXAMPLES)
+    if problems := summary.problems[:count]:
         page.heading(tr("Replies with no label"))
-        for status, text, count in summary.problems[:_FEW]:
-            said = excerpt(text if status == "unparsed" else retold(text), 60) or tr("(empty)")
-            page.line("  " + labelled(wording.runs.status_count(status, count), said))
+    if len(problems) < len(summary.problems):
+        page.leave_out(tr("replies with no label"))
+    for status, text, count in problems:
+        said = excerpt(text if status == "unparsed" else retold(text), 60) or tr("(empty)")
+        page.line("  " + labelled(wording.runs.status_count(status, count), said))
 
 
 def show_estimate(page: Page, estimate: Estimate) -> None:
+    """The messages are printed whole, however long, since a dry run is there to check them."""
     for title, text in ((tr("System message"), estimate.system), (tr("First user message"), estimate.prompt)):
         if text is not None:
             page.line(title, "bold")
-            page.line(text)
-            page.line()
+            page.line(text + "\n")
     page.line(
         trn(
             "{n:,} request for {posts}, besides {cached:,} cached. None was sent.",

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from harness.language import tr, trn
+from harness.language import tr
 from harness.output import wording
+from harness.output.terminal.comparison import show_edit
 from harness.output.terminal.console import Page
 from harness.output.wording import figures, glossary
 from harness.output.wording import search as search_words
 from harness.output.wording.findings import sentences
-from harness.search.candidate import changed_lines
 from harness.search.result import Improvement, SearchEstimate
-from harness.text import excerpt
+from harness.text import changed_lines
 
-_LINES_SHOWN, _LONGEST_LINE = 12, 240
+_LONGEST_LINE = 240
 
 
 def show_improvement(page: Page, result: Improvement, settling: Sequence[str]) -> None:
@@ -32,13 +32,9 @@ def show_improvement(page: Page, result: Improvement, settling: Sequence[str]) -
         )
         page.table(header, rows, tight=True)
         page.heading(tr("Wrote {path}", path=result.prompt))
-        lines = changed_lines(result.first_template, result.found.best.template)
-        for line in lines[:_LINES_SHOWN]:
-            page.line(f"  {line[0]} {excerpt(line[1:], _LONGEST_LINE)}", "red" if line[0] == "-" else "blue")
-        if rest := len(lines[_LINES_SHOWN:]):
-            page.line("  " + trn("and {n:,} more line in the report", "and {n:,} more lines in the report", rest))
+        show_edit(page, changed_lines(result.first_template, result.found.best.template), page.room, _LONGEST_LINE)
         page.line(search_words.cost_change(result) or "")
-    page.line()
+    page.gap()
     for text in search_words.search_facts(result):
         page.line(text)
     if comparison:
@@ -46,7 +42,7 @@ def show_improvement(page: Page, result: Improvement, settling: Sequence[str]) -
     if settling:
         page.heading(search_words.settling())
         for command in settling:
-            page.command(command)
+            page.whole(f"  {command}")
     page.report(result.report)
 
 
@@ -70,7 +66,7 @@ def show_search_estimate(page: Page, estimate: SearchEstimate) -> None:
         (tr("classifier, on the held-out posts"), estimate.holdout_requests),
     ]
     page.table([tr("requests to the"), tr("at most")], ([name, f"{count:,}"] for name, count in rows))
-    page.line()
+    page.gap()
     if estimate.cost is None:
         page.line(tr("The cost is unknown: both models need model.prices, in one currency."))
     else:

@@ -1,52 +1,61 @@
 """A corpus's shares and cross-tables in the terminal."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from rich.cells import cell_len
 
-from harness.analysis.shares import CrossTable, Shares
-from harness.language import tr, trn
+from harness.analysis.shares import Breakdown, CrossTable, Shares
+from harness.language import tr
 from harness.output import wording
 from harness.output.terminal.console import Page
-from harness.output.wording import figures, glossary
+from harness.output.wording import figures
 from harness.output.wording.findings import sentences
 from harness.text import excerpt
 
-_MOST_ROWS = 400
+_FEWEST_SLICES = 3
 
 
 def show_shares(page: Page, shares: Shares) -> None:
     whole = shares.whole
-    page.heading(wording.shares.whole_heading(shares))
+    names = wording.shares.cross_columns(whole)
+    labels, others = [*range(len(whole.labels))], [at for at in names if at >= len(whole.labels)]
+    largest_first = sorted(labels, key=lambda at: -whole.labels[at].count)
+    shown = page.first(labels if len(labels) <= page.room else largest_first, page.room, tr("labels"))
     rows = []
-    for at, share in enumerate(whole.outcomes):
-        name = share.name if at < len(whole.labels) else glossary.status(share.name)
+    for at in (*shown, *others):
+        share = whole.outcomes[at]
         more = [f"{share.corrected:.1%}", figures.share_interval(share.ci)] if share.ci else ["", ""]
-        rows.append([name, f"{share.count:,}", f"{share.raw:.1%}", *(more if shares.sample else [])])
+        rows.append([names[at], f"{share.count:,}", f"{share.raw:.1%}", *(more if shares.sample else [])])
     more = [tr("corrected"), tr("95% interval")] if shares.sample else []
+    page.heading(wording.shares.whole_heading(shares))
     page.table([tr("label"), tr("count"), tr("raw share"), *more], rows)
     for fact in wording.shares.share_facts(shares):
         page.line(fact)
     page.notes(sentences(shares.findings))
+    _cross_tables(page, shares, {at: names[at] for at in (*shown, *others)})
+
+
+def _cross_tables(page: Page, shares: Shares, names: dict[int, str]) -> None:
+    """The tables share the spare rows, the first table taking its part first."""
+    spare, has_sample, parts = page.spare, bool(shares.sample), list[Breakdown]()
     for column, table in shares.cross_tables.items():
-        page.heading(wording.shares.cross_heading(column, bool(shares.sample)))
-        if len(table) > _MOST_ROWS:
-            page.line(
-                trn(
-                    "{n:,} period is too many to print. The report has all, and so does show --tables.",
-                    "{n:,} periods are too many to print. The report has all, and so does show --tables.",
-                    len(table),
-                )
-            )
-        else:
-            _cross_table(page, table, wording.shares.cross_columns(whole), bool(shares.sample))
-    if shares.sample and shares.cross_tables:
+        shown = dict(islice(table.items(), spare))
+        if len(shown) >= min(len(table), _FEWEST_SLICES):
+            page.heading(wording.shares.cross_heading(column, has_sample))
+            _cross_table(page, shown, names, has_sample)
+            spare -= len(shown)
+            parts += shown.values()
+    if len(parts) < (total := sum(map(len, shares.cross_tables.values()))):
+        page.leave_out(tr("slices"), total - len(parts), total)
+    if any(part.is_corrected for part in parts):
         page.line(tr("In brackets: the labelled posts on which a slice's correction rests."))
+    if has_sample and parts:
         page.line(wording.shares.correction_by_slice())
 
 
 def _cross_table(page: Page, table: CrossTable, names: dict[int, str], has_sample: bool) -> None:
-    """Labels that don't fit beside each other go on in another table."""
+    """Labels that don't fit beside each other go on in another table, if everything is asked for."""
     header = [tr("slice"), *[tr("share")] * has_sample, tr("posts"), *(excerpt(name, 20) for name in names.values())]
     rows, fixed = [header, *_rows(table, names, has_sample)], 2 + has_sample
     widths = [max(map(cell_len, cells)) + 2 for cells in zip(*rows, strict=True)]
@@ -57,7 +66,10 @@ def _cross_table(page: Page, table: CrossTable, names: dict[int, str], has_sampl
             end += 1
         top, *body = (row[:fixed] + row[start:end] for row in rows)
         page.table(top, body, left=fixed - 1)
+        if end < len(header) and not page.everything:
+            return page.leave_out(tr("further columns"))
         start = end
+    return None
 
 
 def _rows(table: CrossTable, names: dict[int, str], has_sample: bool) -> Iterator[list[str]]:
@@ -65,6 +77,7 @@ def _rows(table: CrossTable, names: dict[int, str], has_sample: bool) -> Iterato
         raw = (f"{part.outcomes[at].raw:.1%}" for at in names)
         yield [excerpt(wording.runs.slice_value(value), 20), *[tr("raw")] * has_sample, f"{part.posts:,}", *raw]
         if part.is_corrected:
-            rest = [""] * (len(names) - len(part.labels))
-            yield ["", tr("corrected"), f"({part.labelled:,})", *(f"{s.corrected:.1%}" for s in part.labels), *rest]
-            yield ["", tr("95% interval"), "", *(figures.short_share_interval(s.ci) for s in part.labels), *rest]
+            shares = [part.outcomes[at] for at in names]
+            corrected = (f"{share.corrected:.1%}" if share.ci else "" for share in shares)
+            yield ["", tr("corrected"), f"({part.labelled:,})", *corrected]
+            yield ["", tr("95% interval"), "", *(figures.short_share_interval(share.ci) for share in shares)]

@@ -134,7 +134,7 @@ def _unknown(cause: Cause, edit: str) -> str:
 
 def _acquit(part: Part) -> str | None:
     """The two steps that a control parts get their size, even where one is no cause."""
-    change = {"metric": part.metric, "size": (part.delta or 0) * 100}
+    change = {"metric": glossary.metric(part.metric), "size": (part.delta or 0) * 100}
     if part.code == "drift":
         return tr("The baseline's own requests show no clear fall tonight ({metric} {size:+.1f} points).", **change)
     if part.code == "requests":

@@ -29,16 +29,16 @@ def interval(ends: tuple[float, float] | None) -> str:
 
 def signed_interval(ends: tuple[float, float]) -> str:
     """An end that only just excludes 0 gets the digits that show it."""
-    low, high = (f"{end:+.{_digits(end)}f}" if ends[0] * ends[1] > 0 else signed(end) for end in ends)
+    low, high = (f"{end:+.{_digits(end, 3)}f}" if ends[0] * ends[1] > 0 else signed(end) for end in ends)
     return tr("{low} to {high}", low=low, high=high)
 
 
-def _digits(value: float) -> int:
-    return next((digits for digits in range(3, 9) if round(value, digits)), 9)
+def _digits(value: float, fewest: int) -> int:
+    return next((digits for digits in range(fewest, 9) if round(value, digits)), 9)
 
 
 def interval_heading(confidence: float) -> str:
-    return tr("{level:g}% interval", level=round(confidence * 100, 1))
+    return tr("{level:g}% interval", level=percent_level(confidence))
 
 
 def p_value(p: float | None) -> str:
@@ -47,13 +47,26 @@ def p_value(p: float | None) -> str:
 
 
 def points(difference: float) -> str:
-    return tr("{size:.1f} points", size=abs(difference) * 100)
+    """A move that counts on very many posts may be tiny, and gets the digits that show it."""
+    size = abs(difference) * 100
+    return tr("{size} points", size=f"{size:.{_digits(size, 1) if size > 1e-9 else 1}f}")
 
 
 def money(amount: float | None, currency: str | None) -> str:
+    """Under 1 it has two significant digits."""
     if amount is None:
         return tr("unknown")
-    return f"{amount:,.2f} {currency}" if amount >= 1 or not amount else f"{amount:#.2g} {currency}"
+    digits = 1 - math.floor(math.log10(amount)) if 0 < amount < 1 else 2
+    return f"{amount:,.{digits}f} {currency}"
+
+
+def seconds(value: float | None) -> str:
+    return "" if value is None else tr("{seconds:.2f} s", seconds=value)
+
+
+def percent_level(confidence: float) -> float:
+    """In per cent."""
+    return round(100 * confidence, 1)
 
 
 def share_interval(ends: tuple[float, float]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from harness.analysis import findings, readers, slices, unparsed
 from harness.analysis.findings import Finding
 from harness.language import ENGLISH, joined, speaking, tr, trn
-from harness.text import listing
+from harness.text import command_line, listing
 
 
 @singledispatch
@@ -143,7 +143,7 @@ def _alias_would_read(found: unparsed.AliasWouldRead) -> str:
 def _rereading_is_free(found: unparsed.RereadingIsFree) -> str:
     if found.labelled:
         return tr(
-            "With that in the experiment, reading the stored replies again is free: harness rescore {run} EXP",
-            run=found.run,
+            "With that in the experiment, reading the stored replies again is free: {command}",
+            command=command_line(["rescore", found.run, "EXP"]),
         )
     return tr("With that in the experiment, run `predict` again: replies that are still in the cache are free.")

@@ -29,10 +29,6 @@ def cost(candidate: Candidate) -> str:
     return figures.money(candidate.cost_per_1000, candidate.spending.currency)
 
 
-def latency(candidate: Candidate) -> str:
-    return "" if candidate.latency is None else tr("{seconds:.2f} s", seconds=candidate.latency)
-
-
 def ranked_score(ranking: Ranking, candidate: Candidate) -> str:
     return figures.marked_score(candidate.scores, ranking.metric)
 

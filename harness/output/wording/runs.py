@@ -7,7 +7,7 @@ from harness.analysis.summary import NO_LABEL, Confusion, Summary
 from harness.inputs.periods import UNREADABLE, period_in
 from harness.inputs.providers import BUILTIN, PRESETS
 from harness.language import later, tr, trn
-from harness.output.wording.figures import interval, money
+from harness.output.wording.figures import interval, money, seconds
 from harness.output.wording.glossary import status
 from harness.run.cost import Spending, batched_replies
 from harness.run.location import is_baseline
@@ -29,6 +29,12 @@ def model_of(run: Run) -> str:
         return tr("{name} (Python function)", name=model.name)
     source = model.provider or urlsplit(model.base_url or "").netloc
     return tr("{model} ({source})", model=model.name, source=tr("builtin, no LLM") if source == BUILTIN else source)
+
+
+def public_model(run: Run) -> str:
+    """As `model_of`, for what is published: a server that is known only by its address goes unnamed."""
+    model = run.experiment.model
+    return str(model.name) if model and model.base_url and not model.provider else model_of(run)
 
 
 def setup_of(run: Run) -> str:
@@ -115,7 +121,7 @@ def spending_facts(run: Run, spending: Spending) -> dict[str, str]:
         facts[tr("Tokens")] = _at_least(used, spending)
     facts[tr("Cost")] = _cost(spending)
     if spending.latency:
-        facts[tr("Latency")] = listing(f"{name} {seconds:.2f} s" for name, seconds in spending.latency.items())
+        facts[tr("Latency")] = listing(f"{name} {seconds(value)}" for name, value in spending.latency.items())
     return facts
 
 

@@ -129,7 +129,10 @@ def search_facts(result: Improvement) -> list[str]:
             (f"{fate(flaw)} ({count:,})" for flaw, count in result.discarded.items()), len(result.discarded)
         )
         said.append(tr("Discarded untried: {reasons}.", reasons=reasons))
-        if 2 * sum(result.discarded.values()) > result.candidates and result.found.stop != "editor":
+        if 2 * sum(result.discarded.values()) > result.candidates and result.found.stop not in (
+            "editor",
+            "no_mistakes",
+        ):
             said.append(tr("That is most of them, so a stronger model as --editor may do better."))
     if result.spent is not None:
         said.append(tr("Spent in all: {money}", money=figures.money(result.spent, result.currency)))

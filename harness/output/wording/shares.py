@@ -4,6 +4,7 @@ from harness.analysis import findings
 from harness.analysis.shares import ENOUGH_LABELLED, Breakdown, SampleUneven, Shares
 from harness.language import tr, trn
 from harness.output.wording.findings import sentence
+from harness.output.wording.runs import slice_value
 from harness.text import listing
 
 
@@ -60,7 +61,7 @@ def _sample_uneven(found: SampleUneven) -> str:
     return tr(
         "The sample does not look random: {in_sample:.0%} of it has {column} {value}, but {in_corpus:.0%} of the "
         "corpus. The whole corpus's corrected shares may be off.",
-        **vars(found) | {"value": found.value or tr("(blank)")},
+        **vars(found) | {"value": slice_value(found.value)},
     )
 
 
