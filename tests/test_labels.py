@@ -272,3 +272,14 @@ def test_a_new_post_is_appended_with_its_settled_label(project):
     fill_in(project.folder / "settle.csv", {"新来的微博": "舒适层"})
     project.cli("labels", "merge", "data.csv", "a.csv", "b.csv", "settle.csv", "-o", "new.csv")
     assert labels_of(project, "new.csv") == dict(posts(6)) | {"新来的微博": "舒适层"}
+
+
+@pytest.mark.parametrize(("labels", "command"), [(None, "init"), (["a", "b"], "init"), (LABELS, "run")])
+def test_the_hint_after_a_split_works_with_no_stored_run(project, serve, labels, command):
+    if labels:
+        project.experiment(serve(answers=TRUTH).url, labels=labels)
+    project.table("mine.csv", ["内容 [原文]", "类别"], TRUTH.items())
+    columns = ("--text", "内容 [原文]", "--label", "类别")
+    output = project.cli("labels", "split", "mine.csv", "--holdout", 20, "-o", "tune.csv", *columns).stdout
+    assert f"Next: harness {command} " in output
+    assert "40" in follow_hint(project, output)

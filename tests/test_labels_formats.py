@@ -10,11 +10,14 @@ import pytest
 import xlsxwriter
 import xlwt
 
+from harness.errors import InputError
 from harness.inputs.dataset import Source, load_dataset
 from harness.jobs.labels.merging import merge_sheets
 from harness.jobs.labels.splitting import split_dataset
+from harness.output.editing import writing
+from harness.output.editing.edit import Edit
 from harness.run.store import Store
-from tests.support.project import LABELS, ROOT
+from tests.support.project import LABELS, ROOT, posts
 from tests.support.sheets import read_sheet, save_sheet, through_libreoffice
 
 CASES = json.loads((ROOT / "tests/cases/files.json").read_bytes())
@@ -141,3 +144,12 @@ def test_another_ending_converts_the_table(project, suffix):
         Source(merge(project, project.folder / "data.csv", [["乙", "基础层"]], f"n{suffix}")), None
     ).table
     assert table.rows == [["007", NEW_POST, "其他"], ["4751234567890123456", "乙", "基础层"]]
+
+
+def test_a_copy_that_kept_a_row_which_was_to_go_is_never_saved(project, monkeypatch):
+    project.table("data.csv", ["text", "label"], posts(6))
+    dataset = load_dataset(source := Source(project.folder / "data.csv"), None)
+    monkeypatch.setattr(writing, "edit_delimited", lambda text, edit: text)
+    with pytest.raises(InputError, match="cannot be copied exactly"):
+        writing.write_copy(source, Edit(dataset.table, 1, dropped={5}), 0, project.folder / "copy.csv")
+    assert not (project.folder / "copy.csv").exists()

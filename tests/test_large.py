@@ -12,7 +12,7 @@ from harness import lazy
 from harness.errors import InputError
 from harness.inputs import text_file
 from harness.inputs.dataset import Source, load_corpus
-from harness.inputs.tables import grid, json_rows
+from harness.inputs.tables import json_rows, raw
 from harness.output.html import listed_posts as html_sample
 from harness.scoring import arrays
 from tests.support.project import LABELS, answered, posts
@@ -137,9 +137,9 @@ def test_a_key_that_only_late_lines_have_is_a_column(project, small_bounds):
 
 @pytest.mark.parametrize(("head", "line"), [("text\n", "甲\n"), ("", '{"text": "甲"}\n')])
 def test_streams_have_a_limit_of_their_own(project, monkeypatch, head, line):
-    monkeypatch.setattr(grid, "MAX_ROWS", 10)
+    monkeypatch.setattr(raw, "MAX_ROWS", 10)
     monkeypatch.setattr(text_file, "MAX_BYTES", 10)
-    monkeypatch.setattr(grid, "MAX_STREAMED_ROWS", 50)
+    monkeypatch.setattr(raw, "MAX_STREAMED_ROWS", 50)
     assert len(load_corpus(Source(project.write("a.txt", head + line * 50))).items) == 50
     with pytest.raises(InputError, match="limit of 50 rows"):
         load_corpus(Source(project.write("a.txt", head + line * 51)))

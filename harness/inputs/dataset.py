@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.inputs.gold import read_gold
+from harness.inputs.columns import Columns, NoColumnOfPosts, NoSuchColumn, find_columns
+from harness.inputs.gold import note_conflicts, read_gold
 from harness.inputs.ids import sheet_keys, text_keys, unique_ids
 from harness.inputs.keys import Purpose, is_key, purpose_of
-from harness.inputs.periods import Period
-from harness.inputs.slices import find_slices, read_period_cells
+from harness.inputs.slices import read_period_cells
 from harness.inputs.tables.alignment import check_alignment, note_surplus
-from harness.inputs.tables.problems import Problems, name_rows
+from harness.inputs.tables.problems import Problems
 from harness.inputs.tables.table import Table, read_table
-from harness.language import joined, later, tr, trn
+from harness.language import later, tr, trn
 from harness.lazy import Spool, View
 from harness.scoring.labels import Labels
-from harness.text import fold, listing
+from harness.text import fold
 
 MAX_POST = 100_000
 TEXT_COLUMNS = ("微博原文", "微博正文", "text")
@@ -49,14 +49,6 @@ _NO_RANDOM_SAMPLE = {
 }
 
 
-class NoSuchColumn(InputError):
-    """The table lacks the posts' or the labels' column, so it may be worth reading in another way."""
-
-
-class NoColumnOfPosts(NoSuchColumn):
-    pass
-
-
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -68,6 +60,15 @@ class Source:
     columns: tuple[str, ...] | None = None
     """Names for a file with no header."""
     slices: tuple[str, ...] = ()
+
+    @property
+    def text_names(self) -> Sequence[str]:
+        """The names that the posts' column may have."""
+        return [self.text] if self.text else TEXT_COLUMNS
+
+    @property
+    def label_names(self) -> Sequence[str]:
+        return [self.label] if self.label else LABEL_COLUMNS
 
     def named_like(self, other: "Source | None") -> "Source":
         """With the other's names for the posts' and the labels' columns, where it has none itself."""
@@ -90,20 +91,6 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Columns:
-    """Indices into the table's header."""
-
-    text: int
-    label: int | None
-    id: int | None
-    key: int | None
-    slices: tuple[str, ...]
-    kept: dict[str, int]
-    periods: dict[Period, int]
-    """The slices by time, each with its column of dates."""
-
-
-@dataclass(frozen=True)
 class Dataset:
     table: Table
     columns: Columns
@@ -114,6 +101,7 @@ class Dataset:
     id_column: str | None
     slices: tuple[str, ...]
     empty: int
+    """How many rows were skipped for having no post."""
     unlabelled: int
 
     @cached_property
@@ -126,12 +114,16 @@ class Dataset:
 def load_dataset(
     source: Source, labels: Labels | None, *, keep: Collection[str] | None = (), disagreements: bool = False
 ) -> Dataset:
-    """The labelled posts. `keep` names the columns for `Item.row` besides the slices; None means all."""
+    """The labelled posts. `keep` names the columns for `Item.row` besides the slices; None means all.
+
+    A sheet that is no random sample is refused, unless `disagreements` says that the caller expects one.
+    """
     dataset, problems = _load(source, labels, keep, labelled=True)
     if not disagreements and (purpose := next(filter(None, (purpose_of(item.key) for item in dataset.items)), None)):
         problems.error(tr(_NO_RANDOM_SAMPLE[purpose]))
     problems.raise_errors()
-    _note_conflicts(dataset, problems)
+    numbers = View(dataset.table.numbers.__getitem__, dataset.positions)
+    note_conflicts([item.text for item in dataset.items], [item.gold for item in dataset.items], numbers, problems)
     problems.tell_warnings()
     return dataset
 
@@ -173,71 +165,20 @@ def _load(
     source: Source, labels: Labels | None, keep: Collection[str] | None, *, labelled: bool, blanks: bool = False
 ) -> tuple[Dataset, Problems]:
     problems = Problems(source.path)
-    wanted = [_text_names(source), _label_names(source)] if labelled else [_text_names(source)]
+    wanted = [source.text_names, source.label_names] if labelled else [source.text_names]
     try:
         table = read_table(problems, wanted, sheet=source.sheet, encoding=source.encoding, columns=source.columns)
-        columns = _find_columns(table, source, keep, labelled, problems)
-        check_alignment(table, columns.text, table.matching(_label_names(source)), problems)
+        if labelled:
+            # Labelled posts are gone through many times, and so are all held, with the rows that share their texts.
+            table = replace(table, rows=list(table.rows))
+        columns = find_columns(table, source, keep, labelled, problems)
+        check_alignment(table, columns.text, table.matching(source.label_names), problems)
         dataset = _read_posts(table, columns, labels, blanks, problems)
         note_surplus(table, problems)
         return dataset, problems
     except MemoryError:
         pass  # Leaving the handler frees what was read, and the message needs some memory.
     raise InputError(tr("{path} does not fit in the memory that is free. Split the file.", path=source.path))
-
-
-def _text_names(source: Source) -> Sequence[str]:
-    return [source.text] if source.text else TEXT_COLUMNS
-
-
-def _label_names(source: Source) -> Sequence[str]:
-    return [source.label] if source.label else LABEL_COLUMNS
-
-
-def _find_columns(
-    table: Table, source: Source, keep: Collection[str] | None, labelled: bool, problems: Problems
-) -> Columns:
-    def find(names: Sequence[str], fix: str = "") -> int | None:
-        if len(found := table.matching(names)) == 1:
-            return found[0]
-        problems.error(joined(filter(None, [table.why_not_one(names), fix])))
-        return None
-
-    def find_other(name: str) -> int | None:
-        if (index := find([name])) not in gold:
-            return index
-        problems.error(tr("the column {name} holds the gold label, so it cannot serve as anything else.", name=name))
-        return None
-
-    gold = table.matching(_label_names(source))
-    text = find(
-        _text_names(source),
-        tr(
-            "Name the column of the posts with dataset.text or --text. If the file has no header, name every "
-            "column with dataset.columns or --columns: for one post a line, that is `--columns text`."
-        ),
-    )
-    label = None
-    if labelled:
-        label = find(_label_names(source), tr("Name the column of the labels with dataset.label or --label."))
-    if labelled and text in gold:
-        problems.error(tr("the posts and the labels cannot be the same column."))
-    id_ = find_other(source.id) if source.id else None
-    slices, periods = find_slices(table, source.slices, find_other, problems)
-    if keep is None:
-        others = [index for index, name in enumerate(table.header) if name and index not in (text, *gold)]
-        kept = {table.header[index]: index for index in others}
-    else:
-        kept = {name: index for name in keep if (index := find_other(name)) is not None}
-    if not table.matching(_text_names(source)):
-        raise NoColumnOfPosts(problems.refusal())
-    if labelled and not gold:
-        raise NoSuchColumn(problems.refusal())
-    if text is None or (labelled and label is None):
-        problems.raise_errors()
-    assert text is not None
-    kept |= {table.header[index]: index for index in slices.values()}
-    return Columns(text, label, id_, next(iter(table.matching(["key"])), None), tuple(slices), kept, periods)
 
 
 def _read_posts(table: Table, columns: Columns, labels: Labels | None, blanks: bool, problems: Problems) -> Dataset:
@@ -266,7 +207,7 @@ def _read_posts(table: Table, columns: Columns, labels: Labels | None, blanks: b
     if columns.id is not None:
         ids = unique_ids(cells(columns.id), texts, numbers, problems)
     kept, periods = columns.kept.items(), read_period_cells(table, columns.periods, positions, problems).items()
-    items = Spool(Item.of)
+    items: Spool[Item] | list[Item] = Spool(Item.of) if columns.label is None else []
     for index, (position, key) in enumerate(zip(positions, keys, strict=True)):
         row = table.rows[position]
         others = {name: _clean(row[at]) for name, at in kept}
@@ -277,9 +218,7 @@ def _read_posts(table: Table, columns: Columns, labels: Labels | None, blanks: b
         )
     id_column = None if columns.id is None else table.header[columns.id]
     empty, unlabelled = len(table.rows) - len(posts), len(posts) - len(items)
-    # Labelled posts are few, and are gone through many times.
-    held = items if columns.label is None else list(items)
-    return Dataset(table, columns, held, positions, labels, id_column, columns.slices, empty, unlabelled)
+    return Dataset(table, columns, items, positions, labels, id_column, columns.slices, empty, unlabelled)
 
 
 def _clean(cell: str) -> str:
@@ -305,27 +244,3 @@ def _texts(table: Table, column: int, positions: "array[int]", problems: Problem
                 problems.warning(tr("{text} looks like the result of a formula. Restore the post.", text=text), number)
     if empty:
         problems.warning(trn("{n:,} row with no text skipped.", "{n:,} rows with no text skipped.", len(empty)), *empty)
-
-
-def _note_conflicts(dataset: Dataset, problems: Problems) -> None:
-    first: dict[str, str | None] = {}
-    conflicts: dict[str, dict[int, str | None]] = {
-        item.text: {} for item in dataset.items if first.setdefault(item.text, item.gold) != item.gold
-    }
-    if not conflicts:
-        return
-    for item, position in zip(dataset.items, dataset.positions, strict=True):
-        if item.text in conflicts:
-            conflicts[item.text][dataset.table.numbers[position]] = item.gold
-    shown = [
-        tr("{rows} ({labels})", rows=name_rows(list(golds)), labels=listing(dict.fromkeys(golds.values())))
-        for golds in list(conflicts.values())[:5]
-    ]
-    problems.warning(
-        trn(
-            "{n:,} post repeated with different labels: {rows}. Each row is kept and counts.",
-            "{n:,} posts repeated with different labels: {rows}. Each row is kept and counts.",
-            len(conflicts),
-            rows=joined(shown + ["…"] * (len(conflicts) > len(shown)), tr("; ")),
-        )
-    )

@@ -1,12 +1,12 @@
 """The gold labels in a table's column."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.errors import InputError
-from harness.inputs.tables.problems import MOST_SHOWN, Problems
+from harness.inputs.tables.problems import MOST_SHOWN, Problems, name_rows
 from harness.inputs.tables.table import Table
-from harness.language import tr, trn
+from harness.language import joined, tr, trn
 from harness.scoring.labels import Labels
 from harness.text import excerpt, fold, listing, suggestion
 
@@ -58,6 +58,33 @@ def read_gold(
         cause = trn("{n:,} post with no label skipped.", "{n:,} posts with no label skipped.", len(unlabelled))
         problems.warning(cause, *sorted(unlabelled))
     return labels, dict(sorted(gold.items()))
+
+
+def note_conflicts(
+    texts: Sequence[str], golds: Sequence[str | None], numbers: Sequence[int], problems: Problems
+) -> None:
+    """Warns of the posts that are repeated with different labels. `numbers` are those of the posts' rows."""
+    first: dict[str, str | None] = {}
+    conflicts: dict[str, dict[int, str | None]] = {
+        text: {} for text, gold in zip(texts, golds, strict=True) if first.setdefault(text, gold) != gold
+    }
+    if not conflicts:
+        return
+    for text, gold, number in zip(texts, golds, numbers, strict=True):
+        if text in conflicts:
+            conflicts[text][number] = gold
+    shown = [
+        tr("{rows} ({labels})", rows=name_rows(list(by_row)), labels=listing(dict.fromkeys(by_row.values())))
+        for by_row in list(conflicts.values())[:5]
+    ]
+    problems.warning(
+        trn(
+            "{n:,} post repeated with different labels: {rows}. Each row is kept and counts.",
+            "{n:,} posts repeated with different labels: {rows}. Each row is kept and counts.",
+            len(conflicts),
+            rows=joined(shown + ["…"] * (len(conflicts) > len(shown)), tr("; ")),
+        )
+    )
 
 
 def _unknown(name: str, labels: Labels, problems: Problems) -> str:

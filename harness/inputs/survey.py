@@ -19,29 +19,11 @@ from harness.text import excerpt, fold, labelled, listing
 _ROWS_SEEN = 2000
 _POST_NAMES = (
     *TEXT_COLUMNS,
-    "内容",
-    "正文",
-    "文本",
-    "评论",
-    "微博内容",
-    "content",
-    "review",
-    "sentence",
-    "tweet",
-    "post",
+    *("内容", "正文", "文本", "评论", "微博内容", "content", "review", "sentence", "tweet", "post"),
 )
 _LABEL_NAMES = (
     *LABEL_COLUMNS,
-    "标签",
-    "类别",
-    "分类",
-    "情感",
-    "情绪",
-    "labels",
-    "category",
-    "class",
-    "sentiment",
-    "emotion",
+    *("标签", "类别", "分类", "情感", "情绪", "labels", "category", "class", "sentiment", "emotion"),
 )
 _LONGEST_LABEL = 60
 _LONGEST_NAME = 40
@@ -54,7 +36,7 @@ _OTHER_WORD = re.compile(r"[^\W\d\u3400-\u9fff]+")
 _MEANINGFUL = re.compile(r"[\d一二三四五六七八九十不非无未正负]|^(?:un|non|not|dis|in)[ _-]?")
 
 
-def find_columns(source: Source) -> Source:
+def guess_columns(source: Source) -> Source:
     """The source with its posts' and labels' columns named. Where it is unclear, the error lists the candidates."""
     problems = Problems(source.path)
     wanted = [[source.text] if source.text else _POST_NAMES, [source.label] if source.label else _LABEL_NAMES]

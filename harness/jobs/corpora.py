@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from harness.errors import log
-from harness.inputs.dataset import LABEL_COLUMNS, TEXT_COLUMNS, Dataset, Item, NoColumnOfPosts, Source, load_corpus
+from harness.inputs.columns import NoColumnOfPosts
+from harness.inputs.dataset import LABEL_COLUMNS, TEXT_COLUMNS, Dataset, Item, Source, load_corpus
 from harness.inputs.experiment import DatasetSettings, Experiment
 from harness.inputs.slices import find_slices, read_period_cells
-from harness.inputs.tables.grid import count_wanted
 from harness.inputs.tables.problems import Problems
+from harness.inputs.tables.raw import count_wanted
 from harness.inputs.tables.table import first_rows
 from harness.language import tr
 from harness.lazy import View

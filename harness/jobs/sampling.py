@@ -12,11 +12,12 @@ from harness.analysis.pairing import pair
 from harness.analysis.sampling import disagreements_to_label
 from harness.analysis.shuffling import shuffled
 from harness.errors import InputError, log, warn
-from harness.inputs.dataset import LABEL_COLUMNS, Item, NoSuchColumn, Source, load_dataset, load_either
+from harness.inputs.columns import NoSuchColumn
+from harness.inputs.dataset import LABEL_COLUMNS, Item, Source, load_dataset, load_either
 from harness.inputs.experiment import Experiment
 from harness.inputs.experiment_file import load_experiment
 from harness.inputs.periods import is_worked_out
-from harness.inputs.survey import find_columns
+from harness.inputs.survey import guess_columns
 from harness.jobs.corpora import open_corpus
 from harness.jobs.labels.origin import columns_of, open_sheet
 from harness.jobs.planning import templates_of
@@ -82,7 +83,7 @@ def _excluded(files: Sequence[Path], like: Source | None) -> Iterator[Sequence[I
         try:
             source, labelled = load_either(Source(path), Source(path).named_like(like), load)
         except NoSuchColumn:  # No option names this file's columns, so they are found as `init --from` finds them.
-            source = find_columns(Source(path))
+            source = guess_columns(Source(path))
             labelled = load(source)
         yield labelled.items
         if (held := held_out_beside(path)).is_file() and held not in files:

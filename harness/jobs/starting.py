@@ -13,7 +13,7 @@ from harness.inputs.dataset import Source, load_dataset
 from harness.inputs.experiment import DatasetSettings, Experiment
 from harness.inputs.experiment_file import model_of_experiment, relative_path
 from harness.inputs.names import check_name
-from harness.inputs.survey import find_columns, language_of, misspellings
+from harness.inputs.survey import guess_columns, language_of, misspellings
 from harness.language import tr, use_language
 from harness.output.starter import experiment_text, first_prompt
 from harness.text import excerpt, listing
@@ -51,7 +51,7 @@ def write_example(folder: Path) -> list[Path]:
 
 def start_from(source: Source, folder: Path) -> Start:
     """The experiment points to the user's file and makes no copy, so that labels corrected there count."""
-    source = find_columns(source)
+    source = guess_columns(source)
     items = load_dataset(source, None).items
     language = language_of([item.text for item in items])
     use_language(language)

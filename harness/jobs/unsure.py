@@ -8,7 +8,7 @@ from harness.analysis.changes import prompt_text, setup_changes
 from harness.analysis.confidence import confidence_in, least_sure
 from harness.errors import InputError, warn
 from harness.jobs.corpus_output import output_of
-from harness.jobs.labels.origin import free_name
+from harness.jobs.labels.origin import unused_path
 from harness.jobs.sampling import Sample, warn_if_short, write_posts
 from harness.language import tr
 from harness.output.next_steps import experiment_path
@@ -33,7 +33,7 @@ class UnsureSample(Sample):
         """Puts the checked labels into a copy of the run's output, which is read as its corpus was."""
         run, output, corpus = self.run, output_of(self.run), self.run.experiment.dataset
         reading = ["--text", corpus.text] if corpus and corpus.text else []
-        label, copy = f"{run.job.column_prefix}_predicted", free_name(output, "checked")
+        label, copy = f"{run.job.column_prefix}_predicted", unused_path(output, "checked")
         file = experiment_path(run, Store(run.folder.parent))
         labels = ["--experiment", file] if Path(file).is_file() else []
         return ["labels", "merge", output, *self.sheets, "--label", label, *reading, *labels, "-o", copy]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from harness.analysis.findings import Finding, findings_json
@@ -18,7 +18,7 @@ from harness.scoring.labels import Labels
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Rating:
     """A row of a sheet on which somebody wrote a label."""
 
     sheet: Dataset
@@ -28,7 +28,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Change:
+class Relabelling:
     row: int
     """In the dataset, as a spreadsheet numbers it."""
     key: str
@@ -45,9 +45,9 @@ class Reviewed:
 
 @dataclass(frozen=True)
 class Merge:
-    changes: dict[int, Change]
+    changes: dict[int, Relabelling]
     """By the row's index in the dataset's table."""
-    appended: list[Entry]
+    appended: list[Rating]
     confirmed: int
     """The dataset's rows whose label a sheet repeats."""
     blank: int
@@ -76,17 +76,20 @@ class Merge:
 
 
 def merge_labels(dataset: Dataset, sheets: Sequence[Dataset], labels: Labels, advice: str = "") -> Merge:
-    """`advice` follows the message about a label that is none."""
+    """Which rows get another label, and which posts are new. One error names all that is wrong in the sheets.
+
+    `advice` follows the message about a label that is none.
+    """
     problems = {id(sheet): Problems(sheet.table.path) for sheet in sheets}
-    entries, blank = _entries_by_place(dataset, sheets, labels, problems, advice)
+    ratings, blank = _ratings_by_place(dataset, sheets, labels, problems, advice)
     size = len(dataset.items)
     chosen = {}
-    for place, rivals in sorted(entries.items()):
-        if place >= size and all(purpose_of(entry.item.key) for entry in rivals):
-            for entry in rivals:
-                problems[id(entry.sheet)].error(_not_in_dataset(entry, dataset), entry.row)
+    for place, rivals in sorted(ratings.items()):
+        if place >= size and all(purpose_of(rating.item.key) for rating in rivals):
+            for rating in rivals:
+                problems[id(rating.sheet)].error(_not_in_dataset(rating, dataset), rating.row)
         # A settled label ends the very conflict for which its sheet was written.
-        settled = [entry for entry in rivals if purpose_of(entry.item.key) is Purpose.SETTLE]
+        settled = [rating for rating in rivals if purpose_of(rating.item.key) is Purpose.SETTLE]
         first, *others = settled or rivals
         chosen[place] = first
         for other in others:
@@ -95,30 +98,33 @@ def merge_labels(dataset: Dataset, sheets: Sequence[Dataset], labels: Labels, ad
     _raise_all(list(problems.values()))
 
     changes = {}
-    for place, entry in chosen.items():
-        if place < size and labels.find((item := dataset.items[place]).gold or "") != entry.label:
+    for place, rating in chosen.items():
+        if place < size and labels.find((item := dataset.items[place]).gold or "") != rating.label:
             position = dataset.positions[place]
-            changes[position] = Change(dataset.table.numbers[position], item.key, item.text, item.gold, entry.label)
+            changes[position] = Relabelling(
+                dataset.table.numbers[position], item.key, item.text, item.gold, rating.label
+            )
     # A new row takes its other cells from the sheet that brought it, not from the one that settled its label.
     appended = [
-        Entry(source.sheet, source.row, source.item, chosen[place].label)
-        for place in chosen
+        replace(next(rating for rating in ratings[place] if not purpose_of(rating.item.key)), label=standing.label)
+        for place, standing in chosen.items()
         if place >= size
-        for source in [next(entry for entry in entries[place] if not purpose_of(entry.item.key))]
     ]
     changed = {place for place in chosen if place < size and dataset.positions[place] in changes}
-    return Merge(changes, appended, len(chosen) - len(changes) - len(appended), blank, _tally(entries, changed))
+    return Merge(changes, appended, len(chosen) - len(changes) - len(appended), blank, _tally(ratings, changed))
 
 
-def _entries_by_place(
+def _ratings_by_place(
     dataset: Dataset, sheets: Sequence[Dataset], labels: Labels, problems: dict[int, Problems], advice: str
-) -> tuple[dict[int, list[Entry]], int]:
-    """The entries for each of the dataset's items and, past those, for each new post. Then the count of blanks."""
+) -> tuple[dict[int, list[Rating]], int]:
+    """The ratings for each of the dataset's items and, past those, for each new post. Then the count of blanks."""
     roster = Roster(list(dataset.items), dataset.keyed)
     copies: defaultdict[str, list[int]] = defaultdict(list)
+    by_key: defaultdict[str, list[int]] = defaultdict(list)
     for place, item in enumerate(dataset.items):
         copies[digest_in(item.key)].append(place)
-    entries: defaultdict[int, list[Entry]] = defaultdict(list)
+        by_key[item.key].append(place)
+    ratings: defaultdict[int, list[Rating]] = defaultdict(list)
     blank = 0
     for sheet in sheets:
         rows = checked_rows(sheet, labels, problems[id(sheet)], advice)
@@ -131,19 +137,20 @@ def _entries_by_place(
                 problems[id(sheet)].error(tr("the key was changed. Restore it from the sheet as it was written."), row)
                 continue
             known = roster.items[place]
-            places = copies.get(digest_in(known.key), [])
             # These sheets show a post once, so its label is for every copy. Any other row is for one row alone.
-            if purpose_of(item.key) not in (Purpose.REVIEW, Purpose.UNSURE):
-                is_new = place >= len(dataset.items)
-                places = [] if is_new else [at for at in places if dataset.items[at].key == known.key]
+            if purpose_of(item.key) in (Purpose.REVIEW, Purpose.UNSURE):
+                places = copies.get(digest_in(known.key), [])
+            else:
+                places = by_key[known.key] if place < len(dataset.items) else []
             if is_marked and not purpose_of(item.key) and not places:
                 problems[id(sheet)].error(tr("the key is unknown, and the dataset has no such post."), row)
             for target in places or [place]:
-                entries[target].append(Entry(sheet, row, item, item.gold))
-    return entries, blank
+                ratings[target].append(Rating(sheet, row, item, item.gold))
+    return ratings, blank
 
 
 def _is_as_written(item: Item) -> bool:
+    """Whether the key passes the check that it carries: its tag, or else the digest of its text."""
     match purpose_of(item.key):
         case Purpose.REVIEW:
             return part_of_review(item.key) is not None
@@ -154,9 +161,9 @@ def _is_as_written(item: Item) -> bool:
     return True
 
 
-def _not_in_dataset(entry: Entry, dataset: Dataset) -> str:
+def _not_in_dataset(rating: Rating, dataset: Dataset) -> str:
     path = dataset.table.path
-    if purpose_of(entry.item.key) in (Purpose.REVIEW, Purpose.SETTLE):
+    if purpose_of(rating.item.key) in (Purpose.REVIEW, Purpose.SETTLE):
         return tr(
             "the key is unknown: {dataset} has no such post. Name the dataset that the sheet was made from, or, "
             "if you deleted or edited the post there, clear its label here.",
@@ -168,10 +175,10 @@ def _not_in_dataset(entry: Entry, dataset: Dataset) -> str:
     )
 
 
-def _conflict(entry: Entry, earlier: Entry) -> str:
+def _conflict(rating: Rating, earlier: Rating) -> str:
     return tr(
         "the label is {label}, but {sheet}, row {row} gives this post {other}. Make them agree, or clear one.",
-        label=entry.label,
+        label=rating.label,
         sheet=earlier.sheet.table.path,
         row=earlier.row,
         other=earlier.label,
@@ -179,25 +186,20 @@ def _conflict(entry: Entry, earlier: Entry) -> str:
 
 
 def _raise_all(problems: Sequence[Problems]) -> None:
-    messages = []
     for of_sheet in problems:
         for cause, rows in of_sheet.errors.items():
-            of_sheet.errors[cause] = sorted(set(rows))  # A row speaks once for each copy of its post.
-        try:
-            of_sheet.raise_errors()
-        except InputError as error:
-            messages.append(str(error))
-    if messages:
+            of_sheet.errors[cause] = sorted(set(rows))  # A row was noted once for each copy of its post.
+    if messages := [of_sheet.refusal() for of_sheet in problems if of_sheet.errors]:
         raise InputError(joined(messages, "\n"))
 
 
-def _tally(entries: dict[int, list[Entry]], changed: set[int]) -> dict[str, Reviewed]:
+def _tally(ratings: dict[int, list[Rating]], changed: set[int]) -> dict[str, Reviewed]:
     """Counts posts, each once, however many rows or sheets have them."""
     posts: dict[str, dict[str, bool]] = {SUSPECT: {}, RANDOM: {}}
-    for place, rivals in entries.items():
-        for entry in rivals:
-            if purpose_of(entry.item.key) is Purpose.REVIEW and (part := part_of_review(entry.item.key)):
-                key = own_key(entry.item.key)
+    for place, rivals in ratings.items():
+        for rating in rivals:
+            if purpose_of(rating.item.key) is Purpose.REVIEW and (part := part_of_review(rating.item.key)):
+                key = own_key(rating.item.key)
                 posts[part][key] = posts[part].get(key, False) or place in changed
     if not any(posts.values()):
         return {}

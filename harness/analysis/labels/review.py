@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from harness.analysis.findings import Finding
 from harness.analysis.labels.findings import OneModel, SharedVote, TooSmall
-from harness.analysis.shuffling import shuffled
+from harness.analysis.shuffling import random_order, shuffled
 from harness.inputs.dataset import Item
 from harness.inputs.keys import Purpose, digest_in, sealed_key
 from harness.run.posts import Post
@@ -47,7 +47,7 @@ class Ranking:
     def outvoted(self) -> list[Doubt]:
         return [doubt for doubt in self.doubts if doubt.margin < 0]
 
-    @property
+    @cached_property
     def too_small(self) -> dict[str, int]:
         """Labels too small to judge, with their numbers of different posts."""
         sizes = Counter(gold for gold, _ in {(item.gold, digest_in(item.key)) for item in self.items})
@@ -85,8 +85,8 @@ def doubts_of(items: Sequence[Item], labels: Labels, models: Sequence[Sequence[I
     shares = vote_shares(models, len(index))
     own, rival = own_and_rival(shares, gold)
     # Ties fall at random, since a dataset is often sorted by label or by date.
-    disputed = {id(items[position]): position for position in np.flatnonzero(rival).tolist()}
-    mixed = np.array([disputed[id(item)] for item in shuffled([items[at] for at in disputed.values()], seed)], int)
+    disputed = np.flatnonzero(rival)
+    mixed = disputed[random_order([items[at] for at in disputed.tolist()], seed)]
     order = mixed[most_doubtful_first(own[mixed], rival[mixed])]
     shares[np.arange(len(gold)), gold] = 0
     return [
@@ -137,9 +137,9 @@ def choose_for_review(ranking: Ranking, size: int, seed: int = 0, done: Collecti
     for doubt in ranking.doubts:
         if len(suspects) < room and is_new(doubt.item):
             suspects.append(doubt)
-    # Another seed than the ties', or the draw would lead with the suspects that just missed the sheet.
+    # With the seed that broke the ties, the draw would begin with the suspects that just missed the sheet.
     others = [item for item in sorted(ranking.items, key=lambda item: item.key) if is_new(item)]
-    random = shuffled(others, seed + 1)[: size - len(suspects)]
+    random = shuffled(others, seed + 1, most=size - len(suspects))
     parts = {SUSPECT: [doubt.item for doubt in suspects], RANDOM: random}
     rows = [replace(item, key=sealed_key(Purpose.REVIEW, item.key, part)) for part in parts for item in parts[part]]
     return ReviewSheet(suspects, random, sorted(rows, key=lambda item: item.key))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from harness.inputs.tables.grid import filled
 from harness.inputs.tables.problems import Problems
+from harness.inputs.tables.raw import filled
 from harness.inputs.tables.table import Table
 from harness.language import tr
 from harness.text import excerpt, listing

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from harness.inputs.tables.grid import (
+from harness.inputs.tables.problems import Problems
+from harness.inputs.tables.raw import (
     HEADER_WITHIN,
-    Grid,
+    RawTable,
     Storage,
     Wanted,
     check_size,
@@ -20,7 +21,6 @@ from harness.inputs.tables.grid import (
     filled,
     find_header,
 )
-from harness.inputs.tables.problems import Problems
 from harness.inputs.text_file import MAX_BYTES, TextFile
 from harness.language import tr
 from harness.lazy import Spool
@@ -77,13 +77,13 @@ class _BadQuotes(Exception):
         self.number = number
 
 
-def read_delimited(text: TextFile, wanted: Wanted, columns: Sequence[str] | None, problems: Problems) -> Grid:
+def read_delimited(text: TextFile, wanted: Wanted, columns: Sequence[str] | None, problems: Problems) -> RawTable:
     sample = text.head[:_SAMPLE] if "\n" in text.head else text.head[:_SAMPLE].replace("\r", "\n")
     layout = _find_layout(sample, wanted, columns)
     parsed = _parse(text, sample, layout, problems)
     _note_widths(parsed, layout, problems)
     storage = Storage("delimited", dialect=parsed.dialect)
-    return Grid(parsed.rows, parsed.numbers, storage, surplus=parsed.usual_width - layout.width)
+    return RawTable(parsed.rows, parsed.numbers, storage, surplus=parsed.usual_width - layout.width)
 
 
 def _lines_of(text: TextFile) -> Iterator[str]:
@@ -96,15 +96,15 @@ def first_lines(text: str) -> list[list[str]]:
     sample = text[:_SAMPLE]
     # Prose has Chinese commas too, and a space after the others.
     for separator in (one for one in "\t,;|" if one == "\t" or 2 * sample.count(one + " ") < sample.count(one)):
-        rows = list(islice(filter(filled, csv.reader(_lines(sample), delimiter=separator)), HEADER_WITHIN))
+        rows = list(islice(filter(filled, csv.reader(split_lines(sample), delimiter=separator)), HEADER_WITHIN))
         for width, count in Counter(map(len, rows)).most_common(1):
             if width > 1 and count >= 0.9 * len(rows):
                 return [row for row in rows if len(row) == width]
-    return [[line] for line in islice(filter(str.strip, _lines(sample)), HEADER_WITHIN)]
+    return [[line] for line in islice(filter(str.strip, split_lines(sample)), HEADER_WITHIN)]
 
 
-def _lines(text: str) -> Iterator[str]:
-    # StringIO would hold four bytes a character.
+def split_lines(text: str) -> Iterator[str]:
+    """Each line with its own ending. StringIO would do the same, but holds four bytes for each character."""
     return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
 
 
@@ -112,13 +112,13 @@ def _find_layout(sample: str, wanted: Wanted, columns: Sequence[str] | None) -> 
     """The separator under which the wanted columns appear, or else under which most rows are equally wide."""
     fits: dict[_Layout, tuple[int, int, bool]] = {}
     for separator in _SEPARATORS:
-        reader = csv.reader(_lines(sample), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(split_lines(sample), delimiter=separator, skipinitialspace=True)
         rows = list(islice(reader, HEADER_WITHIN)) or [[]]
         start = 0 if columns else find_header(rows, wanted)
         width = len(columns or rows[start])
         even = sum(len(row) == width for row in rows)
         found = even if columns else count_wanted(rows[start], wanted)
-        as_written = next(islice(csv.reader(_lines(sample), delimiter=separator), start, None), [])
+        as_written = next(islice(csv.reader(split_lines(sample), delimiter=separator), start, None), [])
         spaced = len(as_written) > 1 and all(cell.startswith(" ") for cell in as_written[1:])
         # With one column there is nothing to separate, and a comma is part of the post.
         layout = _Layout(
@@ -188,7 +188,7 @@ def _every_line_is_a_row(text: TextFile, layout: _Layout) -> bool:
 
 def _quotes_cells(sample: str, layout: _Layout) -> bool:
     """Whether the file's writer used quotation marks as CSV does: doubled within a cell, or around most rows."""
-    rows = list(filter(filled, csv.reader(_lines(sample), delimiter=layout.separator, quoting=csv.QUOTE_NONE)))
+    rows = list(filter(filled, csv.reader(split_lines(sample), delimiter=layout.separator, quoting=csv.QUOTE_NONE)))
     quoted = [[cell for cell in map(str.strip, row) if _QUOTED.fullmatch(cell)] for row in rows]
     doubled = any('""' in cell[1:-1] for cells in quoted for cell in cells)
     return doubled or 2 * sum(map(bool, quoted)) >= len(rows) - layout.start - layout.header

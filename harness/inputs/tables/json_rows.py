@@ -9,9 +9,9 @@ from itertools import chain, islice
 from typing import Any
 
 from harness.foreign import retold
-from harness.inputs.tables.grid import MAX_COLUMNS, Grid, Storage, Wanted, cell_text, check_size, count_wanted
 from harness.inputs.tables.label_studio import flatten_tasks, is_task
 from harness.inputs.tables.problems import MOST_SHOWN, Problems
+from harness.inputs.tables.raw import MAX_COLUMNS, RawTable, Storage, Wanted, cell_text, check_size, count_wanted
 from harness.inputs.text_file import TextFile
 from harness.language import tr
 from harness.lazy import Spool
@@ -32,31 +32,31 @@ def looks_like_json(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def read_json_rows(text: TextFile, wanted: Wanted, problems: Problems) -> list[Grid]:
+def read_json_rows(text: TextFile, wanted: Wanted, problems: Problems) -> list[RawTable]:
     """A row's number is its line in JSON Lines, and its place from 1 in an array."""
     found = _parse(_pieces(text), problems)
     top = list(islice(found, 2))
     if not top:
         problems.raise_errors()
     if len(top) != 1 or problems.errors:
-        return [_grid(chain(top, found), wanted, problems, streamed=True)]
+        return [_raw_table(chain(top, found), wanted, problems, streamed=True)]
     whole = top[0][1]
     if isinstance(whole, list):
         return [_array(whole, wanted, problems)]
     if is_task(whole):
-        return [_grid(top, wanted, problems)]
+        return [_raw_table(top, wanted, problems)]
     if isinstance(whole.get("columns"), list) and _holds(list, whole.get("data")):  # pandas, with orient="split"
-        return [_grid(enumerate([whole["columns"], *whole["data"]]), wanted, problems)]
+        return [_raw_table(enumerate([whole["columns"], *whole["data"]]), wanted, problems)]
     if not all(isinstance(part, list | dict) for part in whole.values()):
-        grids = [_grid(top, wanted, problems)]
+        tables = [_raw_table(top, wanted, problems)]
     elif _keyed_by_row(whole, wanted):
-        grids = [_array([{"id": key} | record for key, record in whole.items()], wanted, problems)]
+        tables = [_array([{"id": key} | record for key, record in whole.items()], wanted, problems)]
     elif not any(_holds(dict, part) for part in whole.values()):
-        grids = [_array(_records_of_columns(whole), wanted, problems)]
+        tables = [_array(_records_of_columns(whole), wanted, problems)]
     else:
-        grids = []
+        tables = []
     # An export such as {"user": ..., "posts": [...]} holds its tables as a workbook holds sheets.
-    return grids + [_array(part, wanted, problems, name) for name, part in whole.items() if _holds(dict, part)]
+    return tables + [_array(part, wanted, problems, name) for name, part in whole.items() if _holds(dict, part)]
 
 
 def _pieces(text: TextFile) -> Iterator[str]:
@@ -149,16 +149,16 @@ def _records_of_columns(columns: dict[str, Any]) -> list[dict[str, Any]]:
     return list(records.values())
 
 
-def _array(values: list[Any], wanted: Wanted, problems: Problems, name: str = "") -> Grid:
+def _array(values: list[Any], wanted: Wanted, problems: Problems, name: str = "") -> RawTable:
     check_size(problems, len(values) - _holds(list, values), 1)
     if _holds(str, values):
         values = [{"text": post} for post in values]
-    return _grid(enumerate(values, 1), wanted, problems, name)
+    return _raw_table(enumerate(values, 1), wanted, problems, name)
 
 
-def _grid(
+def _raw_table(
     values: Iterable[Numbered], wanted: Wanted, problems: Problems, name: str = "", *, streamed: bool = False
-) -> Grid:
+) -> RawTable:
     """The first value says whether the rows are arrays or objects. A row lacks the keys that only later ones have."""
     values = iter(values)
     top = list(islice(values, 1))
@@ -185,7 +185,7 @@ def _grid(
         if not len(numbers) % 1000 or len(row) > MAX_COLUMNS:
             check_size(problems, len(numbers) - are_arrays, len(row), streamed=streamed)
     check_size(problems, len(numbers) - are_arrays, len(keys), streamed=streamed)
-    return Grid(rows, numbers, Storage("json", name), header=None if are_arrays else list(map(cell_text, keys)))
+    return RawTable(rows, numbers, Storage("json", name), header=None if are_arrays else list(map(cell_text, keys)))
 
 
 def _record(number: int, value: object, problems: Problems) -> dict[str, Any]:

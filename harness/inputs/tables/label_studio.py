@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from harness.inputs.tables.grid import Wanted, count_wanted
+from harness.inputs.tables.raw import Wanted, count_wanted
 
 Record = dict[str, Any]
 

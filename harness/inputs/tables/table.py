@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.inputs.tables.delimited import first_lines, read_delimited
-from harness.inputs.tables.grid import HEADER_WITHIN, Grid, Storage, Wanted, count_wanted, filled, find_header
 from harness.inputs.tables.json_rows import looks_like_json, read_json_rows
 from harness.inputs.tables.problems import Problems
+from harness.inputs.tables.raw import HEADER_WITHIN, RawTable, Storage, Wanted, count_wanted, filled, find_header
 from harness.inputs.tables.workbook import looks_like_workbook, read_workbook
 from harness.inputs.text_file import TextFile, open_text, opened, read_bytes
 from harness.language import tr
@@ -73,16 +73,16 @@ def read_table(
     columns: Sequence[str] | None = None,
 ) -> Table:
     """Reads `problems.path`. Rows that cannot be read are left out, and noted there as errors."""
-    grids = [grid for grid in _read_grids(problems, wanted, encoding, columns) if any(map(filled, grid.rows))]
-    if not grids:
+    candidates = [raw for raw in _read_raw(problems, wanted, encoding, columns) if any(map(filled, raw.rows))]
+    if not candidates:
         raise problems.fatal(tr("the file holds no rows."))
-    grid = _choose_sheet(grids, wanted, sheet, columns, problems)
-    header, start = _header(grid, wanted, columns)
-    for number, row in zip(grid.numbers, grid.rows[: max(start - 1, 0)], strict=False):
+    raw = _choose_sheet(candidates, wanted, sheet, columns, problems)
+    header, start = _header(raw, wanted, columns)
+    for number, row in zip(raw.numbers, raw.rows[: max(start - 1, 0)], strict=False):
         if sum(map(bool, row)) >= max(sum(map(bool, header)) - 1, min(2, len(header))):
             problems.warning(tr("not read, being above the header. If this is data, move the header up."), number)
-    _fill_merged(grid, header, start, wanted)
-    return _rectangle(problems.path, header, grid, start)
+    _fill_merged(raw, header, start, wanted)
+    return _rectangle(problems.path, header, raw, start)
 
 
 def first_rows(path: Path, *, sheet: str | None = None, encoding: str | None = None) -> list[list[str]]:
@@ -91,16 +91,18 @@ def first_rows(path: Path, *, sheet: str | None = None, encoding: str | None = N
     content = _content(problems, [], encoding)
     if isinstance(content, TextFile):
         return first_lines(content.head)
-    grid = _choose_sheet(content, [["text"]], sheet, None, problems)
-    return [] if grid.header else list(filter(filled, grid.rows[:HEADER_WITHIN]))
+    raw = _choose_sheet(content, [["text"]], sheet, None, problems)
+    return [] if raw.header else list(filter(filled, raw.rows[:HEADER_WITHIN]))
 
 
-def _read_grids(problems: Problems, wanted: Wanted, encoding: str | None, columns: Sequence[str] | None) -> list[Grid]:
+def _read_raw(
+    problems: Problems, wanted: Wanted, encoding: str | None, columns: Sequence[str] | None
+) -> list[RawTable]:
     content = _content(problems, wanted, encoding)
     return [read_delimited(content, wanted, columns, problems)] if isinstance(content, TextFile) else content
 
 
-def _content(problems: Problems, wanted: Wanted, encoding: str | None) -> list[Grid] | TextFile:
+def _content(problems: Problems, wanted: Wanted, encoding: str | None) -> list[RawTable] | TextFile:
     """The sheets of a workbook or of JSON, or else the text, which is still to be split into cells."""
     with opened(problems.path) as file:
         if looks_like_workbook(file.read(8)):
@@ -114,70 +116,70 @@ def _content(problems: Problems, wanted: Wanted, encoding: str | None) -> list[G
     return text
 
 
-def _header(grid: Grid, wanted: Wanted, columns: Sequence[str] | None) -> tuple[Sequence[str], int]:
+def _header(raw: RawTable, wanted: Wanted, columns: Sequence[str] | None) -> tuple[Sequence[str], int]:
     """The header, and the index of the first row under it."""
-    if header := grid.header or columns:
+    if header := raw.header or columns:
         return header, 0
-    index = find_header(grid.rows, wanted)
-    return grid.rows[index], index + 1
+    index = find_header(raw.rows, wanted)
+    return raw.rows[index], index + 1
 
 
 def _choose_sheet(
-    grids: list[Grid], wanted: Wanted, sheet: str | None, columns: Sequence[str] | None, problems: Problems
-) -> Grid:
-    names = [grid.sheet for grid in grids if grid.sheet]
+    candidates: list[RawTable], wanted: Wanted, sheet: str | None, columns: Sequence[str] | None, problems: Problems
+) -> RawTable:
+    names = [raw.sheet for raw in candidates if raw.sheet]
     if sheet is not None and names:
-        for grid in sorted(grids, key=lambda grid: grid.sheet != sheet):
-            if fold(grid.sheet) == fold(sheet):
-                return grid
+        for raw in sorted(candidates, key=lambda raw: raw.sheet != sheet):
+            if fold(raw.sheet) == fold(sheet):
+                return raw
         raise problems.fatal(
             tr("the sheet {sheet} is missing or empty. These have rows: {names}.", sheet=sheet, names=listing(names))
             + suggestion(sheet, names)
         )
 
-    def fit(grid: Grid) -> tuple[int, bool, bool]:
-        header, start = _header(grid, wanted, columns)
-        return count_wanted(header, wanted), any(map(filled, islice(grid.rows, start, None))), not grid.hidden
+    def fit(raw: RawTable) -> tuple[int, bool, bool]:
+        header, start = _header(raw, wanted, columns)
+        return count_wanted(header, wanted), any(map(filled, islice(raw.rows, start, None))), not raw.hidden
 
-    fits = list(map(fit, grids))
+    fits = list(map(fit, candidates))
     top = max(fits)
-    best = [grid for grid, its in zip(grids, fits, strict=True) if its == top]
+    best = [raw for raw, its in zip(candidates, fits, strict=True) if its == top]
     if len(best) > 1 and top[0] == len(wanted):
         raise problems.fatal(
             tr(
                 "the sheets {names} could each be meant. Choose one with dataset.sheet or --sheet.",
-                names=listing(grid.sheet for grid in best),
+                names=listing(raw.sheet for raw in best),
             )
         )
-    return max(best, key=lambda grid: len(grid.rows))
+    return max(best, key=lambda raw: len(raw.rows))
 
 
-def _fill_merged(grid: Grid, header: Sequence[str], start: int, wanted: Wanted) -> None:
+def _fill_merged(raw: RawTable, header: Sequence[str], start: int, wanted: Wanted) -> None:
     """A label merged down over several posts is each one's label. A merged post is still one post."""
     posts = [column for column, name in enumerate(header) if count_wanted([name], wanted[:1])]
-    for column, first, last in grid.merged:
-        if start <= first < len(grid.rows) and 0 <= column < len(grid.rows[first]) and column not in posts:
-            for row in filter(None, grid.rows[first + 1 : last + 1]):
-                row[column] = row[column] or grid.rows[first][column]
+    for column, first, last in raw.merged:
+        if start <= first < len(raw.rows) and 0 <= column < len(raw.rows[first]) and column not in posts:
+            for row in filter(None, raw.rows[first + 1 : last + 1]):
+                row[column] = row[column] or raw.rows[first][column]
 
 
-def _rectangle(path: Path, header: Sequence[str], grid: Grid, start: int) -> Table:
+def _rectangle(path: Path, header: Sequence[str], raw: RawTable, start: int) -> Table:
     """Drops the blank rows around the data and the blank columns to its right, and pads short rows."""
-    below = range(start, len(grid.rows))
-    first = next((index for index in below if filled(grid.rows[index])), start)
-    end = next((index + 1 for index in reversed(below) if filled(grid.rows[index])), start)
+    below = range(start, len(raw.rows))
+    first = next((index for index in below if filled(raw.rows[index])), start)
+    end = next((index + 1 for index in reversed(below) if filled(raw.rows[index])), start)
     names = [name.strip() for name in header]
     while names and not names[-1]:
         names.pop()
     width = len(names)
-    for row in islice(grid.rows, first, end):
+    for row in islice(raw.rows, first, end):
         while len(row) > width and filled(row[width:]):
             width += 1
 
     def padded(index: int) -> list[str]:
-        row = grid.rows[index]
+        row = raw.rows[index]
         return row if len(row) == width else row[:width] + [""] * (width - len(row))
 
-    rows, numbers = View(padded, range(first, end)), grid.numbers[first:end]
-    surplus = len(header) + grid.surplus - len(names) if grid.surplus else 0
-    return Table(path, (*names, *[""] * (width - len(names))), rows, numbers, len(names), surplus, grid.storage)
+    rows, numbers = View(padded, range(first, end)), raw.numbers[first:end]
+    surplus = len(header) + raw.surplus - len(names) if raw.surplus else 0
+    return Table(path, (*names, *[""] * (width - len(names))), rows, numbers, len(names), surplus, raw.storage)

@@ -9,8 +9,8 @@ import re
 import zipfile
 from collections.abc import Iterator
 
-from harness.inputs.tables.grid import check_size
 from harness.inputs.tables.problems import Problems
+from harness.inputs.tables.raw import check_size
 from harness.inputs.text_file import MAX_BYTES
 from harness.language import tr
 

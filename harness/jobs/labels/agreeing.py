@@ -7,7 +7,7 @@ from harness.analysis.labels.annotators import Agreement, measure_agreement
 from harness.errors import InputError
 from harness.inputs.dataset import Source
 from harness.inputs.experiment_file import load_experiment
-from harness.jobs.labels.origin import columns_of, free_name, open_sheet, reading_options
+from harness.jobs.labels.origin import columns_of, open_sheet, reading_options, unused_path
 from harness.language import tr
 from harness.output.sheet import require_new, write_sheet
 
@@ -34,8 +34,8 @@ def after_agreement(
     first, paths = files[0], [file.path for file in files]
     options = [*reading_options(first), *(["--experiment", experiment_file] if experiment_file else [])]
     if result.disputes and not sheet:
-        return ["labels", "agree", *paths, "-o", free_name(Path("labels.xlsx"), "disputed"), *options]
+        return ["labels", "agree", *paths, "-o", unused_path(Path("labels.xlsx"), "disputed"), *options]
     # The other files are needed where they label posts that the first does not.
     sheets = paths[1:] if not result.first_has_all or not result.disputes else []
     settled = [sheet] if result.disputes else []
-    return ["labels", "merge", first.path, *sheets, *settled, "-o", free_name(first.path, "settled"), *options]
+    return ["labels", "merge", first.path, *sheets, *settled, "-o", unused_path(first.path, "settled"), *options]

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.labels.merging import Entry, Merge, merge_labels
+from harness.analysis.labels.merging import Merge, Rating, merge_labels
 from harness.errors import warn
 from harness.inputs.dataset import Dataset, Source
 from harness.inputs.keys import Purpose, digest, digest_in, purpose_of
 from harness.inputs.tables.problems import Problems
 from harness.jobs.labels.origin import Origin, columns_of, find_origin, open_sheet
 from harness.language import tr
-from harness.output.editing.copies import write_copy
 from harness.output.editing.edit import Edit
+from harness.output.editing.writing import write_copy
 from harness.output.sheet import require_new
-from harness.run.location import reference_to
 from harness.run.store import Store
 from harness.scoring.labels import Labels
 from harness.text import listing
@@ -27,6 +26,7 @@ class Merged:
     rows: int
     origin: Origin
     copy: Source
+    labels: Labels
     is_output: bool = False
     """Whether the file is an output of `predict`. Its labels are mostly the model's, so no run is scored on it."""
 
@@ -35,11 +35,7 @@ class Merged:
         """Stored replies are scored again for nothing, but new posts have none."""
         if self.is_output:
             return ["history"]
-        experiment, settings = str(self.origin.file or "EXP"), self.origin.settings(self.copy)
-        if self.merge.appended or not (self.origin.run or self.merge.review):
-            return ["run", experiment, *settings]
-        folder = self.origin.run.folder if self.origin.run else Path("RUN")
-        return ["rescore", reference_to(folder, folder.parent), experiment, *settings]
+        return self.origin.command_for(self.copy, self.labels.names, rescore=not self.merge.appended)
 
     def as_json(self) -> dict[str, Any]:
         return {"output": str(self.copy.path), "rows": self.rows, **self.merge.as_json(), "next": self.next_command}
@@ -60,7 +56,7 @@ def merge_sheets(given: Source, files: Sequence[Path], path: Path, experiment: P
     copy = write_copy(source, edit, columns.text, path)
     _warn_of_gaps(dataset, merge.appended, appended)
     is_output = any(purpose_of(sheet.items[0].key) is Purpose.UNSURE for sheet in sheets)
-    return Merged(merge, len(dataset.table.rows) + len(appended), origin, copy, is_output)
+    return Merged(merge, len(dataset.table.rows) + len(appended), origin, copy, labels, is_output)
 
 
 def _labels(origin: Origin, dataset: Dataset, sheets: Sequence[Dataset]) -> tuple[Labels, str]:
@@ -84,33 +80,33 @@ def _annotators_labels(sheet: Dataset) -> list[str]:
     return [row[at] for row in sheet.table.rows for at in files]
 
 
-def _new_rows(dataset: Dataset, entries: Sequence[Entry]) -> list[list[str]]:
+def _new_rows(dataset: Dataset, ratings: Sequence[Rating]) -> list[list[str]]:
     """Each with the cells that its sheet has under the dataset's column names."""
     header, columns = dataset.table.header, dataset.columns
     assert columns.label is not None
     rows = []
-    sheets = {id(entry.sheet): entry.sheet.table for entry in entries}
+    sheets = {id(rating.sheet): rating.sheet.table for rating in ratings}
     cells = {key: dict(zip(table.numbers, table.rows, strict=True)) for key, table in sheets.items()}
     shared = {key: [table.matching([name]) if name else [] for name in header] for key, table in sheets.items()}
-    for entry in entries:
-        its = cells[id(entry.sheet)][entry.row]
-        row = [its[found[0]] if found else "" for found in shared[id(entry.sheet)]]
-        row[columns.text], row[columns.label] = entry.item.text, entry.label
+    for rating in ratings:
+        its = cells[id(rating.sheet)][rating.row]
+        row = [its[found[0]] if found else "" for found in shared[id(rating.sheet)]]
+        row[columns.text], row[columns.label] = rating.item.text, rating.label
         # A column named key may be the user's own, in which one of ours would make all the others look changed.
-        if columns.key is not None and (dataset.keyed or entry.sheet.keyed):
-            row[columns.key] = entry.item.key if dataset.keyed else ""
+        if columns.key is not None and (dataset.keyed or rating.sheet.keyed):
+            row[columns.key] = rating.item.key if dataset.keyed else ""
         rows.append(row)
     return rows
 
 
-def _warn_of_gaps(dataset: Dataset, entries: Sequence[Entry], rows: Sequence[list[str]]) -> None:
+def _warn_of_gaps(dataset: Dataset, ratings: Sequence[Rating], rows: Sequence[list[str]]) -> None:
     problems: dict[Path, Problems] = {}
-    for entry in entries:
-        if "?" in entry.item.text and digest(entry.item.text) != digest_in(entry.item.key):
-            path = entry.sheet.table.path
+    for rating in ratings:
+        if "?" in rating.item.text and digest(rating.item.text) != digest_in(rating.item.key):
+            path = rating.sheet.table.path
             problems.setdefault(path, Problems(path)).warning(
                 tr("appended as it stands, with ? where the post had an emoji. A sheet saved as .xlsx keeps them."),
-                entry.row,
+                rating.row,
             )
     for of_sheet in problems.values():
         of_sheet.tell_warnings()

@@ -1,18 +1,23 @@
 """What is known of a labelled file beyond its cells: its experiment, its columns, and the last run on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from harness.errors import InputError
 from harness.inputs.dataset import Dataset, Source, load_either, load_sheet
 from harness.inputs.experiment import Experiment
 from harness.inputs.experiment_file import load_experiment, relative_path
+from harness.language import keeping_language
+from harness.run.location import reference_to
 from harness.run.store import Entry, Store
 from harness.run.types import Run
 from harness.scoring.labels import Labels
 
+_USUAL_FILE = Path("exp.yaml")
 _HOW_TO_READ = ("text", "label", "sheet", "encoding", "columns")
 
 
@@ -30,13 +35,23 @@ class Origin:
         stored = self.run.info["experiment"] if self.run else None
         return Labels(stored["labels"], stored.get("aliases")) if stored else None
 
-    def settings(self, copy: Source) -> list[str]:
-        """The options that point the experiment at a copy of the file."""
-        folder = self.file.parent if self.file else Path()
+    def command_for(self, copy: Source, labels: Iterable[str], *, rescore: bool = False) -> list[str]:
+        """The command that scores a copy of the file, which uses these labels. `rescore` prefers stored replies."""
+        file = self.file or _usual_experiment(labels)
+        if file is None:
+            folder = [str(unused_path(Path("experiment"), "new"))] if _USUAL_FILE.exists() else []
+            return ["init", *folder, "--from", str(copy.path), *reading_options(copy)]
+        if rescore and self.run:
+            run = reference_to(self.run.folder, self.run.folder.parent)
+            return ["rescore", run, str(file), *self._settings(copy, file.parent)]
+        return ["run", str(file), *self._settings(copy, file.parent)]
+
+    def _settings(self, copy: Source, folder: Path) -> list[str]:
+        """The options that point the experiment in this folder at a copy of the file."""
         path = relative_path(copy.path, folder)
         own = self.experiment.dataset if self.experiment else None
         if own and _same_file(folder / own.path, self.source.path) and _how(own.source(folder)) == _how(copy):
-            return ["--set", f"dataset.path={path}"]  # which keeps its ids and slices
+            return ["--set", f"dataset.path={path}"]  # This form keeps its ids and slices.
         values = {"dataset": path} | {f"dataset.{key}": value for key, value in _how(copy).items()}
         return [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
 
@@ -82,32 +97,41 @@ def file_of_experiment(name: str, store: Store) -> Path | None:
 
 def reading_options(source: Source) -> list[str]:
     """The command line's words for how the file is read."""
-    return [word for key, value in _how(source).items() for word in (f"--{key}", value.strip("[]"))]
+    values = _how(source) | ({"columns": ",".join(source.columns)} if source.columns else {})
+    return [word for key, value in values.items() for word in (f"--{key}", value)]
 
 
-def free_name(like: Path, word: str) -> Path:
+def unused_path(like: Path, word: str) -> Path:
     """A name for a hint that no file has yet. Old Excel files can be read, but not written."""
     suffix = ".xlsx" if like.suffix.lower() == ".xls" else like.suffix
     names = (like.with_name(f"{like.stem}-{word}{number if number > 1 else ''}{suffix}") for number in count(1))
     return next(name for name in names if not name.exists())
 
 
+def _usual_experiment(labels: Iterable[str]) -> Path | None:
+    """The working folder's own experiment, if it has one that knows these labels."""
+    with suppress(InputError), keeping_language():
+        if all(map(load_experiment(_USUAL_FILE).label_set.find, labels)):
+            return _USUAL_FILE
+    return None
+
+
 def _file_of(folder: Path, entries: Sequence[Entry], store: Store) -> Path | None:
     """A run's experiment file. A rescored or pinned run may name none, but others of its experiment do."""
     own = [entry for entry in entries if entry.folder == folder]
     kin = (entry for entry in [*own, *entries] if not own or entry.experiment == own[0].experiment)
-    return next((file for entry in kin if (file := _experiment_file(entry, store)) and file.is_file()), None)
+    return next((file for entry in kin if (file := _file_named_by(entry, store)) and file.is_file()), None)
 
 
 def _was_on(entry: Entry, dataset: Path, store: Store) -> bool:
     info = entry.info
     if info.get("corpus") or not info.get("finished") or info.get("dataset", {}).get("file") != dataset.name:
         return False
-    file, settings = _experiment_file(entry, store), info["experiment"].get("dataset")
+    file, settings = _file_named_by(entry, store), info["experiment"].get("dataset")
     return not (file and settings) or _same_file(file.parent / settings["path"], dataset)
 
 
-def _experiment_file(entry: Entry, store: Store) -> Path | None:
+def _file_named_by(entry: Entry, store: Store) -> Path | None:
     stored = entry.info.get("experiment_file")
     return Path(relative_path(store.folder / stored, Path.cwd())) if stored else None
 

@@ -11,7 +11,7 @@ from harness.analysis.matching import find_partners
 from harness.errors import InputError
 from harness.inputs.dataset import Source, load_sheet
 from harness.inputs.keys import digest_in
-from harness.jobs.labels.origin import dataset_of_run, free_name
+from harness.jobs.labels.origin import dataset_of_run, unused_path
 from harness.language import tr
 from harness.output.sheet import require_new, write_sheet
 from harness.run.posts import Post
@@ -28,7 +28,7 @@ class Review:
 
     def next_command(self, store: Store) -> list[str]:
         dataset = dataset_of_run(self.gold_from, store)
-        output = free_name(dataset, "reviewed") if dataset else "FILE"
+        output = unused_path(dataset, "reviewed") if dataset else "FILE"
         return ["labels", "merge", str(dataset or "DATASET"), str(self.path), "-o", str(output)]
 
     def as_json(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from harness.errors import InputError
 from harness.inputs.dataset import Source, load_dataset
 from harness.jobs.labels.origin import Origin, find_origin
 from harness.language import tr
-from harness.output.editing.copies import write_copy
 from harness.output.editing.edit import Edit
+from harness.output.editing.writing import write_copy
 from harness.output.sheet import require_new
 from harness.run.store import Store
 
@@ -29,7 +30,7 @@ class Parts:
 
     @property
     def next_command(self) -> list[str]:
-        return ["run", str(self.origin.file or "EXP"), *self.origin.settings(self.rest)]
+        return self.origin.command_for(self.rest, chain(*self.labels.values()))
 
     @property
     def findings(self) -> list[Finding]:

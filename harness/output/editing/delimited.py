@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from harness.inputs.tables.delimited import guard
+from harness.inputs.tables.delimited import guard, split_lines
 from harness.output.editing.edit import Edit
 
 _LINE_END = re.compile(r"\r*\n|\r")
@@ -23,7 +23,7 @@ def edit_delimited(text: str, edit: Edit) -> str:
     dropped = {table.numbers[position] for position in edit.dropped}
     # A file with no quoting reads so only as a whole, so one that gains or loses rows is quoted throughout.
     requote = dialect.get("quoting") == csv.QUOTE_NONE and bool(edit.appended or dropped)
-    lines = io.StringIO(text, newline="").readlines()
+    lines = list(split_lines(text))
     reader = csv.reader(lines, **dialect)
     records, start = [], 0
     for number, cells in enumerate(reader, 1):

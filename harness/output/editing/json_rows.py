@@ -21,21 +21,22 @@ def edit_json(text: str, edit: Edit) -> str:
         value, end = decoder.raw_decode(text, found.start())
         values.append(value)
         spans.append((found.start(), end))
+    escaped = text.isascii() and "\\u" in text  # The file writes other characters as \u5730, and so will its copy.
     if len(values) == 1 and not _is_record(values[0], edit):
         _edit_document(values[0], edit)
         indent = found[1] if (found := _INDENT.search(text)) else None
-        return text[: spans[0][0]] + _dump(values[0], text, indent) + text[end:]
+        return text[: spans[0][0]] + _dump(values[0], escaped, indent) + text[end:]
 
     # Rows are numbered by their lines here, and only an array of names can stand above the first.
     first = len(values) - len(edit.table.rows) - _blank_at_end(values)
     added = _edit_records(values, [first + at for at in range(len(edit.table.rows))], edit)
     newline = "\r\n" if "\r\n" in text else "\n"
     kept = [
-        _dump(value, text) if at in edit.labels else text[start:stop]
+        _dump(value, escaped) if at in edit.labels else text[start:stop]
         for at, value, (start, stop) in zip(count(-first), values, spans)
         if at not in edit.dropped
     ]
-    return newline.join([*kept, *(_dump(record, text) for record in added), ""])
+    return newline.join([*kept, *(_dump(record, escaped) for record in added), ""])
 
 
 def _is_record(value: Any, edit: Edit) -> bool:
@@ -58,8 +59,8 @@ def _blank_at_end(values: list[Any]) -> int:
     return next((number for number, value in enumerate(reversed(values)) if not is_blank(value)), 0)
 
 
-def _dump(value: Any, like: str, indent: str | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=like.isascii() and "\\u" in like, indent=indent)
+def _dump(value: Any, escaped: bool, indent: str | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=escaped, indent=indent)
     return _SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", text)  # Half an emoji has no encoding.
 
 

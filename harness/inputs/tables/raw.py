@@ -39,7 +39,9 @@ class Storage:
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
+    """A sheet or a file as it stands, with any title above its header, and rows of any length."""
+
     rows: Sequence[list[str]]
     numbers: Sequence[int]
     storage: Storage
