@@ -61,7 +61,6 @@ benchmarks: $(VENV)/.installed .venv-peer/.installed
 	.venv-peer/bin/python -m benchmarks.peer_gepa
 	$(BIN)/python -m benchmarks.corpus
 	$(BIN)/python -m benchmarks.slices
-	$(BIN)/python -m benchmarks.slices --timing
 	$(BIN)/python -m benchmarks.millions
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.labels

@@ -7,9 +7,11 @@ import random
 import shutil
 import timeit
 from contextlib import chdir
+from itertools import count
 
 import harness
-from benchmarks.support import distinct_posts, header, row, run_parts, serving, timed, workspace
+from benchmarks.support import PROMPT, answer_shards, distinct_posts, header, row, run_parts, serving, timed, workspace
+from tests.support.mock import MockServer, completion
 from tests.support.scenarios import draw
 
 SHAPES = {
@@ -22,14 +24,20 @@ SHAPES = {
 """Posts, labels, and how many of the example's posts make one."""
 COMMANDS = {
     "init --from": "init new --from data.csv",
+    "run --dry-run": "run exp.yaml --dry-run",
     "run": "run exp.yaml --name a",
     "run, cached": "run exp.yaml --name cached",
+    "run --batch-files": "run exp.yaml --name files --fresh --batch-files shards",
+    "resume --results": "resume files --results",
     "score": "score data.csv --predicted other --name b --experiment exp.yaml",
     "rescore": "rescore a exp.yaml",
     "show": "show a",
     "show --tables": "show a --tables tables.xlsx",
+    "show --chart": "show a --chart chart.png",
+    "show --brief": "show a --brief brief.md",
     "compare": "compare a b",
     "rank": "rank a b",
+    "improve": "improve exp.yaml -o new.j2 --editor editor.yaml --requests 2000",
     "accept": "accept a",
     "check --run": "check exp.yaml --run b",
     "sample": "sample data.csv -n 50 -o sheet.xlsx",
@@ -39,7 +47,8 @@ COMMANDS = {
     "labels split": "labels split data.csv --holdout 20 -o part.csv",
     "predict, cached": "predict exp.yaml data.csv -o out.csv",
 }
-STORING = ("run_experiment", "compare_runs", "rank_runs", "predict")
+STORING = ("run_experiment", "compare_runs", "rank_runs", "improve", "predict")
+EDITS = count()
 
 
 def time_commands(size, label_count, parts):
@@ -54,7 +63,19 @@ def time_commands(size, label_count, parts):
         project.table("second.csv", ["text", "label"], [(text, guess(gold)) for text, gold in rows])
         project.table("sheet.csv", ["text", "label"], [(text, guess(gold)) for text, gold in rows[:20]])
         project.experiment(endpoint.url, labels=labels)
-        return [timed(project, *command.split(), codes=(0, 1)) for command in COMMANDS.values()]
+        editor = MockServer(lambda _: completion(useless_edit()))
+        project.experiment(editor.url, labels=labels, file="editor.yaml")
+        timings = []
+        for name, command in COMMANDS.items():
+            results = answer_shards(project.folder / "shards", labels) if name == "resume --results" else []
+            timings.append(timed(project, *command.split(), *results, codes=(3,) if "--batch-" in name else (0, 1)))
+        editor.stop()
+        return timings
+
+
+def useless_edit():
+    """The model's answers do not depend on the prompt, so every search here tries some edits and keeps none."""
+    return f"```\nRule {next(EDITS)}.\n{PROMPT}\n```"
 
 
 def sizes():
@@ -96,6 +117,9 @@ def storing_seconds(gold, a, b):
             lambda: harness.run_experiment("exp.yaml", model=model(b), name="b"),
             lambda: harness.compare_runs("a", "b").verdict,
             lambda: harness.rank_runs(["a", "b"]),
+            lambda: harness.improve(
+                "exp.yaml", "new.j2", model=model(b), editor=lambda _: useless_edit(), requests=2000
+            ),
             lambda: harness.predict("exp.yaml", "data.csv", "out.csv", model=model(b)),
         )
         return [f"{timeit.timeit(call, number=1):.2f} s" for call in calls]

@@ -1,15 +1,16 @@
 """`improve` on a simulated world: the gain that it finds, how often it claims a false one, and its time.
 
-Give `gain`, `false`, `http` or `time` to run one part. The search was tuned on the worlds from 1000 up, never on these.
+python -m benchmarks.improve [gain] [false] [http] [seconds]
+
+The search was tuned on the worlds from 1000 up, never on these.
 """
 
-import sys
 import time
 from statistics import mean, stdev
 
 import numpy as np
 
-from benchmarks.support import workspace
+from benchmarks.support import run_parts, workspace
 from harness.analysis.gate import Rules
 from harness.inputs.experiment import Gate
 from harness.scoring.answers import Answers
@@ -86,6 +87,4 @@ def seconds():
 
 
 if __name__ == "__main__":
-    parts = {"gain": gain, "false": false, "http": http, "time": seconds}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(gain, false, http, seconds)

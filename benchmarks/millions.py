@@ -10,11 +10,8 @@ import resource
 import shutil
 import sys
 import time
-import zlib
 
-import orjson
-
-from benchmarks.support import ROOT, header, row, run_parts, timed, workspace
+from benchmarks.support import ROOT, answer_shards, header, row, run_parts, timed, workspace
 from tests.support.project import LABELS
 
 SCALE = float(os.environ.get("SCALE", 1))
@@ -86,28 +83,6 @@ def million():
         header("report", "MB", "seconds to open")
         row("`predict`", *opening(project.runs / "a" / "report.html"))
         row("`compare`", *opening(project.folder / "compare.html"))
-
-
-def answer_shards(folder):
-    """Turns each file of requests into one of results in another order, as `vllm run-batch` might."""
-    results = []
-    for shard in sorted(folder.glob("*.jsonl")):
-        with shard.open("rb") as lines:
-            ids = [orjson.loads(line)["custom_id"] for line in lines]
-        shard.unlink()
-        random.Random(0).shuffle(ids)
-        results.append(folder.with_name(f"results-{shard.name}"))
-        with results[-1].open("wb") as file:
-            for id_ in ids:
-                message = {"role": "assistant", "content": LABELS[zlib.crc32(id_.encode()) % len(LABELS)]}
-                body = {
-                    "model": "scripted",
-                    "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-                    "usage": {"prompt_tokens": 80, "completion_tokens": 3},
-                }
-                line = {"custom_id": id_, "response": {"status_code": 200, "body": body}, "error": None}
-                file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-    return results
 
 
 def growth():

@@ -1,16 +1,15 @@
 """Corrected shares by slice on corpora whose truth is known, and the speed of reading dates. All seeded.
 
-python -m benchmarks.slices [--timing]
+python -m benchmarks.slices [coverage] [dates]
 """
 
-import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.support import header, row
+from benchmarks.support import header, row, run_parts
 from harness.inputs.periods import Period, read_periods
 from harness.inputs.tables.problems import Problems
 from tests.support.sliced_corpus import MODELS, corrected_slices
@@ -29,7 +28,7 @@ def coverage():
         row(model, f"{len(found):,}", *(f"{rate:.1%}" for rate in rates), f"{100 * width.mean():.1f} points")
 
 
-def timing():
+def dates():
     header("dates written as", "CPU seconds for a million")
     seconds = np.random.default_rng(0).integers(365 * 86_400, size=DATES).tolist()
     for form in FORMS:
@@ -40,4 +39,4 @@ def timing():
 
 
 if __name__ == "__main__":
-    timing() if "--timing" in sys.argv else coverage()
+    run_parts(coverage, dates)

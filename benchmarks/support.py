@@ -7,14 +7,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import orjson
 from threadpoolctl import threadpool_limits
 
-from tests.support.project import COMMAND, ROOT, Project, ScriptedEndpoint
+from tests.support.project import COMMAND, LABELS, ROOT, Project, ScriptedEndpoint
 
 PROMPT = (ROOT / "prompts" / "demand_v3.j2").read_text(encoding="utf-8")
 
@@ -52,6 +54,28 @@ def serving(*options, answers=None):
             yield endpoint
         finally:
             endpoint.stop()
+
+
+def answer_shards(folder, labels=LABELS):
+    """Turns each file of requests into one of results in another order, as `vllm run-batch` might."""
+    results = []
+    for shard in sorted(folder.glob("*.jsonl")):
+        with shard.open("rb") as lines:
+            ids = [orjson.loads(line)["custom_id"] for line in lines]
+        shard.unlink()
+        random.Random(0).shuffle(ids)
+        results.append(folder.with_name(f"results-{shard.name}"))
+        with results[-1].open("wb") as file:
+            for id_ in ids:
+                message = {"role": "assistant", "content": labels[zlib.crc32(id_.encode()) % len(labels)]}
+                body = {
+                    "model": "scripted",
+                    "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+                    "usage": {"prompt_tokens": 80, "completion_tokens": 3},
+                }
+                line = {"custom_id": id_, "response": {"status_code": 200, "body": body}, "error": None}
+                file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    return results
 
 
 def timed(project, *arguments, program=COMMAND, codes=(0,)):

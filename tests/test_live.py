@@ -1,9 +1,13 @@
 """A real LLM and real tweets, outside `make test`. Run it with `make test-live`."""
 
+from itertools import cycle
+from random import Random
+
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from tests.support import ollama
+from tests.support.mock import MockServer, completion
 from tests.support.project import public_data
 
 pytestmark = pytest.mark.live
@@ -22,6 +26,12 @@ PROMPTS = {
 FEELING = (
     "Tweet: {{ text }}\n\nIs the writer's main feeling anger, joy, optimism or sadness? Reply with that word only.\n"
 )
+EDITS = [
+    PROMPTS["plain"] + "\nReply with exactly one of these words: anger, joy, optimism, sadness.\n",
+    "Name the emotion that is closest to the tweet's. Use only anger, joy, optimism or sadness, and no other word.\n\n"
+    "Tweet: {{ text }}\n",
+    PROMPTS["defined"],
+]
 
 
 def write_experiment(project, url):
@@ -65,6 +75,29 @@ def test_logprobs_give_every_label_a_confidence_and_a_schema_leaves_nothing_unpa
             assert result["confidence"]["auroc"] == pytest.approx(roc_auc_score(right, sure), abs=1e-3)
     assert (result["counts"]["ok"], result["metrics"]["exact_rate"]) == (300, 1)
     assert project.json("show", "free")["confidence"]["verdict"] == "better_than_chance"
+
+
+def test_an_edit_is_judged_on_held_out_tweets(project):
+    """This LLM is too small to edit a prompt, so the editor is a script with three model-written edits."""
+    project.seconds, edits = 3600, cycle(EDITS)
+    editor = MockServer(lambda _: completion(f"```\n{next(edits)}```"))
+    with ollama.serving(project.folder / "server.log") as url:
+        write_experiment(project, url)
+        project.experiment(editor.url, file="editor.yaml", prompt="plain.j2", labels=EMOTIONS)
+        tweets = Random(0).sample(project.read_table(public_data("tweeteval_emotion.csv")), 350)
+        project.table("data.csv", ["text", "label"], [(tweet["text"], tweet["label"]) for tweet in tweets])
+        options = "--editor", "editor.yaml", "--requests", 600, "--set", "dataset=data.csv"
+        result = project.json("improve", "exp.yaml", "-o", "new.j2", *options)
+    editor.stop()
+    held = result["holdout"]
+    print(result["verdict"], result["requests"], (project.folder / "new.j2").read_text(encoding="utf-8"))
+    print(held["items"], {name: held["metrics"][name] for name in held["gated"]})
+    for side in "ab":
+        gold, said = zip(*((r["gold"], r["predicted"] or "") for r in project.records(held[side])), strict=True)
+        assert held["metrics"]["accuracy"][side] == pytest.approx(accuracy_score(gold, said))
+    assert (
+        project.json("compare", held["a"], held["b"], code=0 if held["passed"] else 1)["verdict"] == result["verdict"]
+    )
 
 
 def test_a_prompt_past_the_context_stops_the_run(project):
