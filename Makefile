@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint catalogue test-install test-live benchmarks
+.PHONY: demo test lint catalogue test-install test-oldest test-live benchmarks
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -30,6 +30,15 @@ catalogue: $(VENV)/.installed
 # Installs the last commit, as a wheel and from git, into clean environments.
 test-install: $(VENV)/.installed
 	$(BIN)/pytest -n 2 -m install
+
+# The oldest versions that pyproject.toml allows, under the newest test tools that fit them.
+test-oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/pip install --quiet uv
+	.venv-oldest/bin/uv pip compile --quiet --resolution lowest-direct pyproject.toml -o .venv-oldest/pins.txt
+	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/pins.txt --editable '.[dev]'
+	touch .venv-oldest/.installed
+	$(MAKE) test VENV=.venv-oldest
 
 .venv-live/.installed: | $(VENV)/.installed
 	micromamba create --quiet --yes --prefix $(CURDIR)/.venv-live --channel conda-forge 'ollama=*=cpu*'
