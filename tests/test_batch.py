@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from tests.support import warm
-from tests.support.batches import Runner, Vendor, label_of
+from tests.support.batches import Runner, Vendor, as_file, label_of
 from tests.support.project import posts
 
 ROWS = posts(120)
@@ -54,8 +54,8 @@ def test_expiry_cancelling_faults_and_the_queue_limit_give_the_live_metrics(proj
 
 @pytest.mark.skipif(not warm.AVAILABLE, reason="it kills the forked command")
 def test_twenty_kills_pay_nothing_twice(project, vendor):
-    rows = posts(1500)
-    server = vendor(rows=rows, model={"batch_lines": 250, "prices": PRICES}, endings=[("expired", 0.5)], queue=500)
+    rows, model = posts(1500), {"batch_lines": 250, "prices": PRICES, "patience": 0}
+    server = vendor(rows=rows, model=model, endings=[("expired", 0.5)], queue=500)
     calls = "POST files", "POST batches", "GET batches one", "GET files content", "DELETE files one"
     moments = [(call, stage) for _ in range(2) for call in calls for stage in ("before", "after")]
     moments[2] = moments[5] = moments[12] = moments[14] = moments[15] = ("storing", "")
@@ -81,7 +81,11 @@ def test_twenty_kills_pay_nothing_twice(project, vendor):
 
     server.hook, records = hook, project.runs / "a" / "records.jsonl"
     for number, moment in enumerate(moments):
-        assert project.run(*(("resume", "a") if number else RUN))[0] == -9, (number, moment)
+        code, _, error = project.run(*(("resume", "a") if number else RUN))
+        if "--resend" in error:  # The last kill came as a batch was being asked for, and none was made.
+            assert moments[number - 1] == ("POST batches", "before")
+            code = project.run("resume", "a", "--resend")[0]
+        assert code == -9, (number, moment)
     number, moment = None, ("", "")
     result = project.json("resume", "a")
     assert paid_once(server, rows) and said(project) == {text: label_of(text) for text, _ in rows}
@@ -100,6 +104,38 @@ def test_a_creation_that_gets_no_answer_is_looked_for_before_it_is_repeated(proj
     server.hook = hook
     project.cli(*RUN)
     assert paid_once(server) and len(server.batches) == 5
+
+
+def test_a_batch_that_is_listed_late_is_never_created_twice(project, vendor):
+    server = vendor(model={"batch_lines": 200, "patience": 0})
+    unlisted = {("POST batches", "after"): (502, b"Bad gateway"), ("GET batches", "before"): {"data": []}}
+    server.hook = lambda *moment: unlisted.get(moment)
+    for command in (RUN, ("resume", "a"), ("resume", "a", "--no-wait")):
+        assert "did not say whether it made a batch" in project.error(*command, code=3)
+    assert "has sent the same requests" in project.error("run", "exp.yaml", "--batch")
+    server.hook = lambda call, _: None
+    project.cli("resume", "a", "--resend")  # It looks once more before it sends.
+    assert paid_once(server) and len(server.batches) == 1 and said(project) == LABELLED
+
+
+@pytest.mark.parametrize("way", ["--resend", "--live"])
+def test_a_batch_that_was_never_made_is_sent_again_only_when_the_user_says_so(project, vendor, way):
+    server, creations = vendor(model={"patience": 0}), count()
+    server.hook = lambda *moment: (502, {}) if moment == ("POST batches", "before") and next(creations) == 1 else None
+    assert "--resend" in project.error(*RUN, code=3)
+    for _ in range(2):
+        assert "--resend" in project.error("resume", "a", code=3)
+    assert (len(server.batches), len(project.records("a"))) == (1, 50)
+    project.cli("resume", "a", way)
+    assert paid_once(server) and said(project) == LABELLED and not server.files
+
+
+def test_resend_does_not_cover_a_batch_that_goes_missing_later(project, vendor):
+    server = vendor(model={"batch_lines": 200, "patience": 0})
+    server.hook = lambda call, _: (502, {}) if call == "POST batches" else None
+    project.cli(*RUN, code=3)
+    project.cli("resume", "a", "--resend", code=3)
+    assert sum(call == "POST batches" for call, *_ in server.calls) == 2
 
 
 def test_no_wait_leaves_and_resume_comes_back(project, vendor):
@@ -166,10 +202,47 @@ def test_a_post_that_keeps_failing_is_refused(project, vendor):
 def test_missing_results_are_not_sent_again_unasked(project, vendor):
     server = vendor(model={"batch_lines": 200})
     server.hook = lambda call, _: (404, {}) if call == "GET files content" else None
-    assert "does not give the results" in project.error(*RUN, code=3)
+    for command in (RUN, ("resume", "a")):
+        assert "does not give the results" in project.error(*command, code=3)
     server.hook = lambda call, _: None
     project.cli("resume", "a")
     assert paid_once(server)
+
+
+def test_lost_results_can_be_brought_by_hand(project, vendor):
+    server = vendor(model={"batch_lines": 200})
+    server.hook = lambda call, _: (404, {}) if call == "GET files content" else None
+    project.cli(*RUN, code=3)
+    (batch,) = server.batches.values()
+    project.cli("resume", "a", "--results", project.write("console.jsonl", as_file(batch["_results"])))
+    assert paid_once(server) and said(project) == LABELLED
+
+
+def test_a_file_of_errors_that_comes_first_does_not_pass_for_the_answers(project, vendor):
+    unlucky, looks = {text for text, _ in ROWS[:80]}, count()
+    runner = Runner(lambda post, n: (429, "rate_limit", "Slow down.") if post in unlucky and n == 1 else None)
+    server = vendor(runner, model={"batch_lines": 200}, looks=1)
+
+    def hook(call, stage):
+        if (call, stage) == ("GET batches one", "after") and next(looks) == 0:
+            (batch,) = server.batches.values()
+            return {key: batch[key] for key in ("id", "status", "request_counts", "error_file_id")}
+        return None
+
+    server.hook = hook
+    project.cli(*RUN)
+    assert paid_once(server)
+
+
+def test_a_server_that_cuts_prompts_stops_the_run_and_only_those_posts_are_asked_again(project, vendor):
+    long = [("长" * 900 + text, label) for text, label in ROWS[:10]]
+    rows = [*long, *ROWS[10:]]
+    server = vendor(Runner(tokens=lambda prompt: min(len(prompt), 512)), rows=rows, model={"batch_lines": 200})
+    assert "sees only 512" in project.error(*RUN, code=3)
+    assert set(said(project)) == {text for text, _ in ROWS[10:]}
+    server.runner.tokens = len
+    project.cli("resume", "a")
+    assert paid_once(server, ROWS[10:]) and said(project) == {text: label_of(text) for text, _ in rows}
 
 
 def test_result_files_that_come_late_are_waited_for(project, vendor):

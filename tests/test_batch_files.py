@@ -10,7 +10,7 @@ from itertools import count
 
 import pytest
 
-from tests.support.batches import SHAPES, Runner, as_file, label_of
+from tests.support.batches import DOUBLED, SHAPES, Runner, as_file, label_of
 from tests.support.mock import completion
 from tests.support.project import ROOT, posts
 
@@ -161,6 +161,32 @@ def test_the_models_own_unreadable_replies_are_scored(project):
     assert (result["counts"]["unparsed"], rounds) == (30, 2)
 
 
+LONG = [("哈" * 3000 + text, label) for text, label in ROWS]
+
+
+@pytest.mark.parametrize("context", [1024, 1000])
+def test_answers_to_prompts_that_the_runner_cut_are_paid_for_but_not_scored(project, context):
+    prices = {"scripted": {"input": 1_000_000, "output": 0, "currency": "CNY"}}
+    shards = begin(project, LONG, model={"prices": prices})
+    assert [len(shard.read_bytes().splitlines()) for shard in shards] == [25, 25, 13]
+    lines = Runner(tokens=lambda prompt: min(len(prompt), context)).run(shards)
+    assert f"sees only {context:,}" in give(project, lines, code=3)["error"]
+    again = give(project, lines, code=3)
+    assert (said(project), again["usage"]["spent"]) == ({}, 63 * context / 2)
+    assert give(project, Runner(tokens=len).run(written(project, again)), code=0)["counts"]["ok"] == 60
+
+
+@pytest.mark.parametrize(
+    ("doubled", "rounds"),
+    [({}, 1), ({1: (400, "", "The maximum context length is 4096 tokens.")}, 1), ({1: DOWN}, 2)],
+    ids=["answered", "refused", "failed"],
+)
+def test_text_that_just_takes_few_tokens_is_not_taken_for_cut(project, doubled, rounds):
+    runner = Runner(lambda post, n: doubled.get(n) if post == DOUBLED else None, tokens=lambda text: len(text) // 10)
+    result, taken = finish(project, runner, begin(project, LONG, model={"batch_lines": 100}))
+    assert (result["counts"]["ok"], taken) == (60, rounds)
+
+
 def test_wrong_results_change_nothing(project):
     others, shards = Runner().run(begin(project, name="b")), begin(project)
     lines, different = Runner().run(shards), Runner(lambda post, _: f"是{label_of(post)}").run(shards)
@@ -181,6 +207,7 @@ def test_wrong_results_change_nothing(project):
 def test_lost_shards_are_written_anew_or_asked_live(project, mock):
     prices = {"scripted": {"input": 10_000, "output": 0, "currency": "CNY"}}
     give(project, Runner().run(begin(project, model={"prices": prices})[:1]), code=3)
+    assert "Batch API" in project.error("resume", "a", "--resend")
     again = written(project, project.json("resume", "a", "--batch-files", "again", code=3))
     give(project, Runner().run(again[:1]), code=3)
     live = mock(

@@ -111,6 +111,7 @@ def run(
 @click.option("--results", type=FILE, multiple=True, metavar="FILE...", help="Take the results of --batch-files.")
 @options.batches
 @click.option("--live", is_flag=True, help="Give up the run's batches, and ask the rest directly.")
+@click.option("--resend", is_flag=True, help="Send again the batches that were reported missing, which may pay twice.")
 @options.settings
 @options.which_experiment
 @options.common

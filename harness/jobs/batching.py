@@ -12,6 +12,7 @@ from harness.inputs.experiment_file import relative_path
 from harness.jobs.planning import PlannedRun
 from harness.jobs.running import announce, endpoint_of, finish, incomplete, open_cache
 from harness.language import joined, tr
+from harness.model.advice import explain_cut_prompt
 from harness.model.cache import Cache
 from harness.model.endpoint import Endpoint
 from harness.output.wording import batches as wording
@@ -43,6 +44,8 @@ class Errand:
     run: Run
     plan: Plan
     results: Sequence[Path] = ()
+    resend: bool = False
+    """Whether to pay again for batches that the vendor was found not to give."""
 
 
 def start_in_batches(
@@ -109,7 +112,7 @@ def ask_in_batches(
                 if folder := _job(desk.run).folder:
                     stops[desk] = _through_files(desk, folder, news)
                 else:
-                    couriers[desk] = _courier(desk)
+                    couriers[desk] = _courier(desk, give_up_missing=errand.resend)
             except NoResultError as error:
                 stops[desk] = error
 
@@ -141,7 +144,7 @@ def by_another_way(errand: Errand, store: Store, job: BatchJob | None) -> Run:
                 log.info(sentence)
             if desk.ledger.open_parts:
                 log.info(tr("Cancelling the run's batches, and waiting for the answers that they have."))
-                (courier := _courier(desk)).cancel()
+                (courier := _courier(desk, give_up_missing=True)).cancel()
                 _wait_while(courier.step)
             if not (errand.results and job and job.folder):  # With results, a folder only says where new shards go.
                 desk.ledger.out[:] = 0
@@ -187,10 +190,10 @@ def _job(run: Run) -> BatchJob:
     return run.info.batch
 
 
-def _courier(desk: Desk) -> "Courier":
-    from harness.run.batch.courier import Courier  # The SDK takes most of a second to import.
+def _courier(desk: Desk, *, give_up_missing: bool) -> "Courier":
+    from harness.run.batch.courier import Courier  # The SDK is slow to import, and files need none.
 
-    return Courier(desk)
+    return Courier(desk, give_up_missing=give_up_missing)
 
 
 def _take_results(desk: Desk, paths: Sequence[Path]) -> list[str]:
@@ -198,6 +201,8 @@ def _take_results(desk: Desk, paths: Sequence[Path]) -> list[str]:
         return []
     taken = desk.take(Results(result_files(paths), from_user=True))
     desk.ledger.save()
+    if taken.cut_to:
+        raise explain_cut_prompt(desk.endpoint, taken.cut_to)
     return wording.of_results(taken)
 
 

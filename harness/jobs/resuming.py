@@ -38,6 +38,7 @@ class Way:
     batch: bool = False
     batch_files: Path | None = None
     live: bool = False
+    resend: bool = False
     no_wait: bool = False
 
     @property
@@ -91,12 +92,14 @@ def _ask(run: Run, store: Store, progress: Progress | None, way: Way) -> Summary
     if way.is_new:
         job = batch_job(run.experiment, way.batch, way.batch_files, runs_folder)
     require_something_to_wait_for(job, way.no_wait)
+    if way.resend and not (job and job.folder is None):
+        raise InputError(tr("--resend is for a run that goes through a Batch API."))
     model = None if job else connect(run.info, runs_folder)
     if job:
         batching.batch_endpoint(run.info.model_copy(update={"batch": job}), runs_folder)
-    errand = batching.Errand(run, run.plan(), way.results)
+    errand = batching.Errand(run, run.plan(), way.results, way.resend)
     if way.is_new:
-        errand = batching.Errand(batching.by_another_way(errand, store, job), errand.plan)
+        errand = replace(errand, run=batching.by_another_way(errand, store, job), results=())
     elif model and way.results:
         batching.take_results(errand, store)
     write_info(run.folder, errand.run.info)

@@ -1,15 +1,20 @@
 """Asking a server to allow nothing but a label, and seeing that it does."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from harness.errors import NoResultError
 from harness.language import tr
-from harness.model.types import Model, Questions, Reply, Request
+from harness.model.types import Model, Questions, Reply
 from harness.scoring.reading.structure import without_reasoning
 from harness.text import excerpt
+
+Asked = TypeVar("Asked")
+Report = Callable[[Asked, Reply], None]
+"""Takes a reply, with its request or whatever stands for that."""
 
 _ENOUGH = 5
 """So many replies outside the schema, with none inside it, show that the server ignores it."""
@@ -43,28 +48,34 @@ class Constraint:
         """The same model, which stops if the server ignores it."""
 
         def ask(questions: Questions) -> None:
-            watch = _Watch(self, questions)
-            try:
-                model(replace(questions, on_reply=watch.receive))
-            finally:
-                watch.fail_held()
-            if watch.example is not None:
-                raise _ignored(watch.example)
+            with self.watching(questions.on_reply, is_obeyed=bool(questions.answered)) as on_reply:
+                model(replace(questions, on_reply=on_reply))
 
         return ask
 
+    @contextmanager
+    def watching(self, report: Report[Asked], *, is_obeyed: bool) -> Iterator[Report[Asked]]:
+        """Gives what to call in place of `report`. `is_obeyed` says that earlier replies have met the schema."""
+        watch = _Watch(self, report, is_obeyed)
+        try:
+            yield watch.receive
+        finally:
+            watch.fail_held()
+        if watch.example is not None:
+            raise _ignored(watch.example)
 
-class _Watch:
+
+class _Watch(Generic[Asked]):
     """Holds back replies outside the schema until one inside it shows that they are exceptions, such as refusals."""
 
-    def __init__(self, constraint: Constraint, questions: Questions) -> None:
-        self._constraint, self._report = constraint, questions.on_reply
-        self._is_obeyed = bool(questions.answered)
-        self._held: list[tuple[Request, Reply]] = []
+    def __init__(self, constraint: Constraint, report: Report[Asked], is_obeyed: bool) -> None:
+        self._constraint, self._is_obeyed = constraint, is_obeyed
+        self._report: Report[Asked] = report
+        self._held: list[tuple[Asked, Reply]] = []
         self.example: str | None = None
         """A reply outside the schema, once the server is taken to ignore it."""
 
-    def receive(self, request: Request, reply: Reply) -> None:
+    def receive(self, request: Asked, reply: Reply) -> None:
         if self._constraint.is_met_by(reply.text):
             self._is_obeyed = self.example is None
             self._report(request, reply)

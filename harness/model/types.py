@@ -75,6 +75,11 @@ class Reply:
     """Whether it came in a batch's results, which have their own price."""
 
     @property
+    def prompt_tokens(self) -> int:
+        """As the server counted them, or 0 if it did not."""
+        return self.usage.input if self.usage else 0
+
+    @property
     def is_billed(self) -> bool:
         return self.usage is not None or self.outcome in ("answered", "cut_off")
 

@@ -16,7 +16,9 @@ from urllib.parse import parse_qs, urlsplit
 from tests.support.mock import completion
 from tests.support.project import LABELS
 
-USAGE = {"prompt_tokens": 100, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 50}}
+DOUBLED = "a prompt written twice"
+"""Stands for the post of the line that tests whether prompts are cut."""
+USAGE = {"completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 50}}
 
 # How each vendor writes a failed line, given a status, a code and a message.
 SHAPES = {
@@ -47,11 +49,12 @@ def post_of(body):
 class Runner:
     """`respond(post, attempt)` gives a text, a completion's body, a (status, code, message), or None for a label.
 
-    A failure may name its shape as a fourth value.
+    A failure may name its shape as a fourth value. `tokens(prompt)` is how many the server counts.
     """
 
-    def __init__(self, respond=None, shape="openai"):
+    def __init__(self, respond=None, shape="openai", tokens=lambda prompt: 100):
         self.respond, self.shape = respond or (lambda post, attempt: None), shape
+        self.tokens = tokens
         self.attempts, self.paid, self.rng = Counter(), Counter(), random.Random(0)
 
     def results(self, requests):
@@ -60,14 +63,17 @@ class Runner:
         return lines
 
     def result(self, request):
-        self.attempts[post := post_of(request["body"])] += 1
-        said = self.respond(post, self.attempts[post])
         line = {"id": f"batch_req_{uuid.uuid4().hex}", "custom_id": request["custom_id"]}
+        prompt = request["body"]["messages"][-1]["content"]
+        post = DOUBLED if prompt.count("微博：") > 1 else post_of(request["body"])
+        self.attempts[post] += 1
+        said = self.respond(post, self.attempts[post])
+        usage = USAGE | {"prompt_tokens": self.tokens(prompt)}
         if isinstance(said, tuple):
             return line | SHAPES[said[3] if len(said) > 3 else self.shape](*said[:3])
         self.paid[post] += 1
         text = label_of(post) if said is None else said
-        body = said if isinstance(said, dict) else completion(text, extra={"usage": USAGE})[1]
+        body = said if isinstance(said, dict) else completion(text, extra={"usage": usage})[1]
         return line | {"response": {"status_code": 200, "body": json.dumps(body) if self.shape == "ogx" else body}}
 
     def run(self, shards):

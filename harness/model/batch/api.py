@@ -1,7 +1,6 @@
 """A vendor's files and batches, through the same guarded SDK as live requests. Each call blocks."""
 
 import asyncio
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
@@ -24,7 +23,6 @@ from harness.model.sdk import CALL_ERRORS, failed_attempt, guarded_sdk
 T = TypeVar("T")
 
 _FINAL = ("completed", "failed", "expired", "cancelled")
-_QUEUE_IS_FULL = re.compile("token_limit_exceeded|enqueued token", re.IGNORECASE)
 _FIRST_PATIENCE, _LONGEST_PAUSE = 2, 30
 _SECONDS_FOR_A_FILE = 3600
 
@@ -32,7 +30,7 @@ _SECONDS_FOR_A_FILE = 3600
 class CallFailed(NoResultError):
     def __init__(self, message: str, attempt: Attempt) -> None:
         super().__init__(message)
-        self.attempt = attempt
+        self.attempt, self.reason = attempt, attempt.reply.error or ""
 
     @property
     def is_not_found(self) -> bool:
@@ -49,7 +47,8 @@ class Batch:
     id: str
     status: str
     input_file: str | None
-    result_files: list[str]
+    output_file: str | None
+    error_file: str | None
     mark: str | None
     """What we tagged it with."""
     answered: int
@@ -61,9 +60,15 @@ class Batch:
     def has_ended(self) -> bool:
         return self.status in _FINAL
 
+    @property
+    def result_files(self) -> list[str]:
+        return [file for file in (self.output_file, self.error_file) if file]
 
-def is_queue_limit(error: str) -> bool:
-    return bool(_QUEUE_IS_FULL.search(error))
+    def is_delivered(self, lines: int) -> bool:
+        """Whether its files, which hold so many results, have all the answers that it is known to have got."""
+        if self.answered:
+            return bool(self.output_file) and lines >= self.answered
+        return bool(self.status != "completed" or self.result_files or self.failed)
 
 
 class BatchApi:
@@ -103,6 +108,15 @@ class BatchApi:
         pages = self._listed(lambda sdk, after: sdk.batches.with_raw_response.list(limit=100, after=after))
         return map(self._batch, pages)
 
+    def find(self, mark: str, file: str | None) -> Batch | None:
+        """The batch with that mark or input file, if the server lists one."""
+        try:
+            return next((batch for batch in self.batches() if batch.mark == mark or batch.input_file == file), None)
+        except CallFailed as error:
+            if error.is_not_found:
+                return None
+            raise
+
     def files_named(self, start: str) -> list[str]:
         files = self._listed(lambda sdk, after: sdk.files.with_raw_response.list(purpose="batch", after=after))
         return [str(file["id"]) for file in files if str(file.get("filename")).startswith(start)]
@@ -136,15 +150,15 @@ class BatchApi:
 
     def _batch(self, body: dict[str, Any]) -> Batch:
         counts, errors = codec.as_object(body.get("request_counts")), body.get("errors")
-        reasons = map(
-            codec.as_object, errors if isinstance(errors, list) else codec.as_object(errors).get("data") or ()
-        )
+        listed = errors if isinstance(errors, list) else codec.as_object(errors).get("data") or ()
+        reasons = map(codec.as_object, listed)
         error = "; ".join(": ".join(str(why[key]) for key in ("code", "message") if why.get(key)) for why in reasons)
         return Batch(
             id=str(body["id"]),
             status=str(body.get("status")),
             input_file=body.get("input_file_id"),
-            result_files=[str(body[key]) for key in ("output_file_id", "error_file_id") if body.get(key)],
+            output_file=str(body.get("output_file_id") or "") or None,
+            error_file=str(body.get("error_file_id") or "") or None,
             mark=codec.as_object(body.get("metadata")).get("harness"),
             answered=int(counts.get("completed") or 0),
             failed=int(counts.get("failed") or 0),

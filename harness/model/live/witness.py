@@ -91,8 +91,8 @@ class Witness:
             if self._sizes.may_be_cut(request, reply) and not self._cut:
                 # A server that refuses the longer prompt does not cut prompts.
                 second, _ = await self._answer(lambda: controls.twice_as_long(request), or_else=_NO_OUTAGE)
-                if self._sizes.was_cut(request, reply, second) and reply.usage:
-                    self._cut = explain_cut_prompt(self._endpoint, reply.usage.input)
+                if self._sizes.was_cut(request, reply, second):
+                    self._cut = explain_cut_prompt(self._endpoint, reply.prompt_tokens)
             if self._cut:
                 raise self._cut
 

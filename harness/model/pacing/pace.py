@@ -23,7 +23,6 @@ from harness.model.pacing.ticket import Ticket
 _SHARE_OF_RATE = 0.98
 """Requests do not arrive as evenly as they leave, so a rate is not used to the full."""
 _CLOCK_TICK, _TIMER_SLACK = 0.001, 0.02
-Cause = Bottleneck
 
 
 class Pace:

@@ -11,23 +11,22 @@ from datetime import timedelta
 
 from harness.errors import log
 from harness.language import later, tr
-from harness.model.pacing.pace import Cause, Hold
-from harness.model.status import hold_up
+from harness.model.pacing.hold import Bottleneck, Hold, gravest_hold
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_FRAMES = 0.25
 _SECONDS_OF_HISTORY = 30
 
 _CAUSES = {
-    Cause.CPU: later("as fast as this computer can send"),
-    Cause.LATENCY: later("waiting for replies, {amount:,.0f} in flight"),
-    Cause.CAP: later("held to {amount:,.0f} in flight by model.concurrency"),
-    Cause.SYSTEM: later("held to {amount:,.0f} in flight by the limit on connections"),
-    Cause.WIDTH: later("the endpoint takes {amount:,.0f} at a time"),
-    Cause.RPM: later("held to {amount:,g} a minute by model.rpm"),
-    Cause.RATE: later("the endpoint takes about {amount:,.0f} a minute"),
-    Cause.PAUSE: later("waiting {amount:,.0f} s for the endpoint's rate limit"),
-    Cause.OUTAGE: later("waiting for the endpoint to come back"),
+    Bottleneck.CPU: later("as fast as this computer can send"),
+    Bottleneck.LATENCY: later("waiting for replies, {amount:,.0f} in flight"),
+    Bottleneck.CAP: later("held to {amount:,.0f} in flight by model.concurrency"),
+    Bottleneck.SYSTEM: later("held to {amount:,.0f} in flight by the limit on connections"),
+    Bottleneck.WIDTH: later("the endpoint takes {amount:,.0f} at a time"),
+    Bottleneck.RPM: later("held to {amount:,g} a minute by model.rpm"),
+    Bottleneck.RATE: later("the endpoint takes about {amount:,.0f} a minute"),
+    Bottleneck.PAUSE: later("waiting {amount:,.0f} s for the endpoint's rate limit"),
+    Bottleneck.OUTAGE: later("waiting for the endpoint to come back"),
 }
 
 
@@ -45,7 +44,7 @@ def progress_display() -> Iterator[Callable[[int, int], None]]:
     def write() -> None:
         nonlocal last_done
         # A batch may stand still for hours, with nothing to say of why.
-        if last_done != tally.done < tally.total or hold_up():
+        if last_done != tally.done < tally.total or gravest_hold():
             last_done = tally.done
             log.info(tally.line())
 
@@ -64,11 +63,11 @@ class _Tally:
     def update(self, done: int, total: int) -> None:
         self.done, self.total = done, total
         # The cache's replies come at once, and say nothing of the time that the others will take.
-        if not self._history and hold_up():
+        if not self._history and gravest_hold():
             self._history.append((time.monotonic(), done))
 
     def line(self) -> str:
-        hold = hold_up()
+        hold = gravest_hold()
         parts = [tr("{done:,} of {total:,} replies", done=self.done, total=self.total)] if self.total else []
         if seconds := self._seconds_left(hold):
             parts.append(tr("{time} left", time=str(timedelta(seconds=round(seconds))).removeprefix("0:")))
@@ -77,16 +76,16 @@ class _Tally:
         return " · ".join(parts)
 
     def _seconds_left(self, hold: Hold | None) -> float | None:
-        if not self._history or (hold and hold.cause in (Cause.PAUSE, Cause.OUTAGE)):
+        if not self._history or (hold and hold.cause in (Bottleneck.PAUSE, Bottleneck.OUTAGE)):
             return None
         now, left = time.monotonic(), self.total - self.done
-        if hold and hold.cause is Cause.LATENCY and hold.amount > 1.5 * self._most_in_flight:
+        if hold and hold.cause is Bottleneck.LATENCY and hold.amount > 1.5 * self._most_in_flight:
             self._most_in_flight = hold.amount
             self._history.clear()  # The pace is still growing, so what went before says little.
         self._history.append((now, self.done))
         while len(self._history) > 2 and self._history[1][0] < now - _SECONDS_OF_HISTORY:
             self._history.popleft()
-        if hold and hold.cause in (Cause.RPM, Cause.RATE):
+        if hold and hold.cause in (Bottleneck.RPM, Bottleneck.RATE):
             return left / hold.amount * 60
         then, done_then = self._history[0]
         return left * (now - then) / (self.done - done_then) if self.done > done_then else None

@@ -10,6 +10,7 @@ from harness.inputs.experiment_file import relative_path
 from harness.model.batch.vendors import batch_terms
 from harness.model.endpoint import Endpoint
 from harness.run.batch.budget import BatchBudget
+from harness.run.batch.delivery import Delivery
 from harness.run.batch.intake import Intake, Taken
 from harness.run.batch.ledger import BatchLedger, BatchPart
 from harness.run.batch.lines import Ids, Writer
@@ -52,7 +53,8 @@ class Desk:
     def take(self, results: Results) -> Taken:
         """The replies are on disk afterwards. The ledger is the caller's to save."""
         with closing(results):
-            taken = Intake(self.run, self.plan, self.work, self.ledger, self.endpoint, results).take()
+            delivery = Delivery(results, self.run, self.plan, self.work, self.ledger, self.endpoint)
+            taken = Intake(delivery, self.run, self.plan, self.work, self.ledger).take()
         sync(self.run.folder / RECORDS)
         return taken
 
@@ -60,14 +62,13 @@ class Desk:
         """They get their names only once the ledger knows them, so no kill leaves a request in two shards."""
         if self.ledger.notes.charges is not None:  # A kill came while results were being stored.
             for number in map(int, np.flatnonzero(self.ledger.out)):
-                self.ledger.out[number] *= self.work.lacks(self.plan.askers.key(number))
-        writer, first = self.writer(), len(self.ledger.notes.parts)
-        batch = 1 + len({str(part.shard).rpartition("-")[0] for part in self.ledger.notes.parts if part.shard})
-        while writer.has_more and any(folder.glob(f"{self._stem(batch)}-[0-9][0-9][0-9][0-9].jsonl")):
-            batch += 1  # An earlier run of the same name wrote those.
+                if not self.work.lacks(self.plan.askers.key(number)):
+                    self.ledger.out[number] = 0
+        writer, stem, count = self.writer(), self._unused_stem(folder), 0
         while writer.has_more:
+            count += 1
+            path = folder / f"{stem}-{count:04}.jsonl"
             folder.mkdir(parents=True, exist_ok=True)
-            path = folder / f"{self._stem(batch)}-{len(self.ledger.notes.parts) - first + 1:04}.jsonl"
             with _draft_of(path).open("wb") as file:
                 writer.write_part(file).shard = relative_path(path, self._runs_folder)
         self.ledger.save()
@@ -81,8 +82,12 @@ class Desk:
     def _runs_folder(self) -> Path:
         return self.run.folder.resolve().parent
 
-    def _stem(self, batch: int) -> str:
-        return f"{self.run.name}-{batch}"
+    def _unused_stem(self, folder: Path) -> str:
+        """The run's name and a number, which the shards that are written together share."""
+        number = 1 + len({part.shard.rpartition("-")[0] for part in self.ledger.notes.parts if part.shard})
+        while any(folder.glob(f"{self.run.name}-{number}-[0-9][0-9][0-9][0-9].jsonl")):
+            number += 1  # An earlier run of the same name wrote those.
+        return f"{self.run.name}-{number}"
 
 
 def requests_hash(plan: Plan) -> str:

@@ -1,255 +1,200 @@
-"""Taking results into a run, by their ids alone. All are checked before any is stored.
+"""Judging a delivery of results, and storing the replies that are the model's own.
 
-Taking the same lines again changes nothing, so a process that was killed halfway just does it anew.
+Every new line ends in one of two ways. It is stored as its request's reply, or it is set aside: paid for, marked as
+seen, and its request is free to be sent again. So taking the same lines again changes nothing, and a process that was
+killed halfway just does it anew.
 """
 
-import time
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from harness.errors import InputError
 from harness.language import tr
-from harness.model import codec
 from harness.model.attempt import Attempt, AttemptKind
-from harness.model.endpoint import Endpoint
-from harness.model.redaction import Redactor
-from harness.model.types import Questions, Reply, Request
-from harness.run.batch.ledger import BatchLedger
-from harness.run.batch.lines import Ids
-from harness.run.batch.notices import BatchNotices, Text
-from harness.run.batch.results import Results
+from harness.model.constraint import Report
+from harness.model.types import Reply
+from harness.run.batch.delivery import Delivery
+from harness.run.batch.ledger import NO_REQUEST, BatchLedger, BatchPart
+from harness.run.batch.lines import DOUBLED
+from harness.run.batch.notices import BatchNotices, Said
 from harness.run.batch.strikes import Strikes
+from harness.run.batch.truncation import BatchPromptSizes
 from harness.run.evaluation import Evaluation
 from harness.run.parameters import constraint_of
 from harness.run.plan import Plan
 from harness.run.types import Run
-from harness.text import excerpt
-
-
-@dataclass(frozen=True, slots=True)
-class _Numbered(Request):
-    """Stands for a request of the plan. Rendering each prompt again would take longer than all the rest."""
-
-    number: int = 0
 
 
 @dataclass
 class Taken:
+    """What came of a delivery, counted in requests."""
+
     answered: int = 0
-    failed: int = 0
     refused: int = 0
-    doubted: int = 0
-    strikes: int = 0
+    failed: int = 0
+    failure: Attempt | None = None
+    """One of the failures."""
     suspects: int = 0
     """How many of the failures may be their posts' doing."""
-    failure: Attempt | None = None
+    strikes: int = 0
+    """How many failures, of this delivery or an earlier one, now count against their posts."""
+    doubted: int = 0
     notice: str | None = None
-    """These two are examples."""
+    """The text of one of the doubted replies."""
+    cut_to: int | None = None
+    """If the server cuts long prompts, how many tokens it leaves."""
 
 
 class Intake:
-    def __init__(
-        self, run: Run, plan: Plan, work: Evaluation, ledger: BatchLedger, endpoint: Endpoint, results: Results
-    ) -> None:
-        self._run, self._plan, self._work, self._ledger, self._results = run, plan, work, ledger, results
-        self._provider, self._redactor, self._ids = endpoint.provider, Redactor(endpoint), Ids(run.info)
-        self._began, self._now = run.info.created.timestamp(), int(time.time())
-        self._places = np.full(len(plan.askers), -1)
-        """For each request, the line that is to be judged."""
-        self._spares, self._marks = array("q"), array("q")
-        """Places of lines that are only to be paid for, and marks of all those that are not stored."""
-        self._checks: dict[int, int] = {}
-        self._doubts, self._strikes = (
-            BatchNotices(ledger.notes, (*run.experiment.labels, *run.experiment.aliases)),
-            Strikes(ledger, work.left < len(plan.askers)),
-        )
-        self._taken, self._charges_to_skip = Taken(), 0
+    def __init__(self, delivery: Delivery, run: Run, plan: Plan, work: Evaluation, ledger: BatchLedger) -> None:
+        self._delivery, self._run, self._plan, self._work, self._ledger = delivery, run, plan, work, ledger
+        self._questions = work.questions()
+        self._notices = BatchNotices(ledger.notes, (*run.experiment.labels, *run.experiment.aliases))
+        self._strikes = Strikes(ledger, had_answers=work.left < len(plan.askers))
+        self._sizes = BatchPromptSizes(plan)
+        self._aside = array("q", delivery.spares)
+        """The places of the lines that are set aside."""
+        self._convicting = array("q")
+        """The marks of failures that are stored as refusals. They too must not count again."""
+        self._taken, self._charged_before = Taken(), 0
 
     def take(self) -> Taken:
         """Afterwards the ledger is changed, but not saved."""
-        self._index()
-        notes = self._ledger.notes
+        notes, charges = self._ledger.notes, len(self._run.overhead)
         if notes.charges is None:
-            notes.charges = len(self._run.overhead)
+            notes.charges = charges
             self._ledger.save()
-        self._charges_to_skip = len(self._run.overhead) - notes.charges
-        constraint = constraint_of(self._run.experiment)
-        judge = constraint.enforced(self._judge) if constraint else self._judge
-        judge(replace(self._work.questions(), on_reply=self._store))
-        self._ledger.seen, notes.charges = np.union1d(self._ledger.seen, np.array(self._marks, np.int64)), None
+        self._charged_before = charges - notes.charges
+        if constraint := constraint_of(self._run.experiment):
+            with constraint.watching(self._store, is_obeyed=bool(self._questions.answered)) as store:
+                self._judge(store)
+        else:
+            self._judge(self._store)
+        self._pay_for_what_is_set_aside()
+        notes.charges = None
         return self._taken
 
-    def _index(self) -> None:
-        askers, results = self._plan.askers, self._results
-        for place, line in results:
-            key = self._ids.key_in(line["custom_id"])
-            if key and key in askers:
-                number = askers.number(key)
-                if self._places.item(number) < 0 and self._work.lacks(key):
-                    self._places[number] = place
-                elif not self._was_seen(place):
-                    self._index_another(number, place)
-            elif key and 0 < (part := self._ids.part_checked_by(key)) <= len(self._ledger.notes.parts):
-                self._checks[place] = part
-            elif results.from_user:
-                raise InputError(
-                    tr(
-                        "{where} answers {id}, which is no request of the run {run}: its ids begin with {tag}. "
-                        "Give these results to the run that wrote their requests. Nothing was changed.",
-                        where=results.where(place),
-                        id=excerpt(line["custom_id"], 60),
-                        run=self._run.name,
-                        tag=self._ids.tag,
-                    )
-                )
-
-    def _index_another(self, number: int, place: int) -> None:
-        """For a request that has a line or a stored reply already. An answer outranks a failure."""
-        attempt, earlier = self._attempt(place), self._places.item(number)
-        stored = self._work.reply_to(self._plan.askers.key(number))
-        if earlier >= 0 and self._was_seen(earlier):
-            self._places[number] = place
-            return
-        first = self._attempt(earlier) if earlier >= 0 else None
-        rival = first.reply if first and first.kind is AttemptKind.ANSWER else stored
-        if rival and rival.batched and rival.text == attempt.reply.text and rival.is_billed and attempt.reply.is_billed:
-            if earlier < 0 and self._ledger.out.item(number):  # It was stored just before a kill.
-                self._places[number] = place
-        elif attempt.kind is not AttemptKind.ANSWER:
-            self._spares.append(place)
-        elif rival is None:
-            self._spares.append(earlier)
-            self._places[number] = place
-        elif self._results.from_user and rival.batched and rival.outcome != "refused" and rival.text.strip():
-            raise InputError(
-                tr(
-                    '{id} has two different answers: "{first}" in {first_where}, and "{second}" in {second_where}. '
-                    "Its shard was probably run twice: leave out one of the results. Nothing was changed.",
-                    id=self._results.at(place)["custom_id"],
-                    first=excerpt(rival.text),
-                    first_where=tr("the run") if rival is stored else self._results.where(earlier),
-                    second=excerpt(attempt.reply.text),
-                    second_where=self._results.where(place),
-                )
-            )
-        else:
-            self._spares.append(place)
-
-    def _judge(self, questions: Questions) -> None:
+    def _judge(self, store: Report[int]) -> None:
         """Ordinary answers are stored at once. The rest wait for the evidence of all the other lines."""
-        columns, unusual, failed = self._ledger.columns, array("q"), array("q")
+        checks = self._delivery.checks.values()
+        for part, check, place in checks:
+            self._aside.append(place)
+            if check == DOUBLED:
+                self._sizes.note_doubled(part, self._delivery.attempt_at(place))
+        unusual, suspects = self._go_through(store)
+        for part, check, place in checks:
+            if check != DOUBLED:
+                part.checks_passed += self._notices.passes_check(self._delivery.attempt_at(place))
+        self._trust_what_came_again(unusual)
+        self._judge_unusual(unusual, store)
+        self._judge_suspects(suspects, store)
 
-        def accept(number: int, reply: Reply) -> None:
-            self._strikes.note_answer(number)
-            self._taken.answered += 1
-            questions.on_reply(_Numbered("", [], {}, number=number), reply)
-
-        for number, attempt in self._new_attempts():
-            part = self._ledger.out.item(number)
+    def _go_through(self, store: Report[int]) -> tuple["array[int]", "array[int]"]:
+        """Gives the requests whose replies may be notices, and those whose failures may be their posts' doing."""
+        unusual, suspects = array("q"), array("q")
+        for number in map(int, np.flatnonzero(self._delivery.places >= 0)):
+            attempt, part = self._attempt(number), self._ledger.part_of(number)
             if attempt.kind is not AttemptKind.ANSWER:
-                self._ledger.out[number] = 0
-                self._taken.failed += 1
                 if self._strikes.note_failure(number, attempt, part):
-                    failed.append(number)
+                    suspects.append(number)
                 else:
-                    self._spares.append(self._places.item(number))
-                    self._taken.failure = attempt
-            elif self._doubts.is_ordinary(attempt.reply, label := questions.read(attempt.reply)):
-                self._ledger.part(part).passed += label is not None
-                accept(number, attempt.reply)
+                    self._fail(number, attempt)
+            elif self._sizes.may_be_cut(number, attempt.reply, part):
+                self._set_aside_as_cut(number, attempt.reply, part)
+            elif self._notices.is_ordinary(attempt.reply, label := self._questions.read(attempt.reply)):
+                part.passed += label is not None
+                self._accept(number, attempt.reply, store)
             else:
                 unusual.append(number)
-        self._doubts.finish()
-        self._read_checks()
-        self._trust_what_came_again(unusual, questions.read)
+        self._notices.finish()
+        return unusual, suspects
+
+    def _set_aside_as_cut(self, number: int, reply: Reply, part: BatchPart) -> None:
+        if part.doubled_tokens is not None:
+            self._taken.cut_to = reply.prompt_tokens
+            self._set_aside(number)
+        else:
+            self._ledger.notes.doubles_always = True
+            error = tr("the server may have cut the prompt, and no result of a check rules that out")
+            self._fail(number, Attempt(AttemptKind.BROKEN, Reply("failed", error=error)))
+
+    def _trust_what_came_again(self, unusual: "array[int]") -> None:
+        """A text is the model's own if most of those who were asked again say it again, while the checks pass."""
+        doubted = self._ledger.doubted
+        again: Counter[Said] = Counter()
         for number in unusual:
-            reply = self._attempt(place := self._places.item(number)).reply
-            if self._doubts.is_doubted((reply.text, questions.read(reply))):
-                self._ledger.out[number], columns["doubted"][number] = 0, True
+            was_asked_again = doubted.item(number) and self._ledger.part_of(number).is_checked
+            if was_asked_again and (notice := self._notices.doubted_like(self._said(self._attempt(number).reply))):
+                again[notice] += 1
+        said_otherwise = np.count_nonzero(doubted & (self._delivery.places >= 0)) - again.total()
+        for notice, count in again.items():
+            if count > said_otherwise:
+                self._notices.trust(notice)
+
+    def _judge_unusual(self, unusual: "array[int]", store: Report[int]) -> None:
+        for number in unusual:
+            reply = self._attempt(number).reply
+            if self._notices.doubted_like(self._said(reply)):
+                self._ledger.doubted[number] = True
                 self._taken.doubted += 1
                 self._taken.notice = reply.text
-                self._spares.append(place)
+                self._set_aside(number)
             else:
-                accept(number, reply)
-        self._convict(failed, questions)
-        self._pay_for_spares()
+                self._accept(number, reply, store)
 
-    def _pay_for_spares(self) -> None:
-        marks, firsts = np.unique(np.fromiter(map(self._results.mark, self._spares), np.int64), return_index=True)
-        self._marks.frombytes(marks.tobytes())
-        for index in firsts[~np.isin(marks, self._ledger.seen)]:
-            if (reply := self._attempt(self._spares[index]).reply).is_billed:
-                self._charge(reply)
-
-    def _new_attempts(self) -> Iterator[tuple[int, Attempt]]:
-        for number in map(int, np.flatnonzero(self._places >= 0)):
-            if not self._was_seen(place := self._places.item(number)):
-                yield number, self._attempt(place)
-
-    def _read_checks(self) -> None:
-        for place, part in self._checks.items():
-            if not self._was_seen(place) and self._results.mark(place) not in self._marks:
-                attempt = self._attempt(place)
-                # Reasoning may use up the tokens of any question, but no gateway reasons.
-                is_answer = attempt.kind in (AttemptKind.ANSWER, AttemptKind.ONLY_REASONING)
-                is_notice = self._doubts.is_doubted_whatever_its_label(attempt.reply.text)
-                self._ledger.part(part).checks_passed += is_answer and not is_notice
-                self._marks.append(self._results.mark(place))
-                self._spares.append(place)
-
-    def _trust_what_came_again(self, unusual: "array[int]", read: Callable[[Reply], str | None]) -> None:
-        """A text is the model's own if most of those who were asked again say it again, while the checks pass."""
-        doubted = self._ledger.columns["doubted"]
-        again: Counter[Text] = Counter()
-        for number in unusual:
-            if doubted.item(number) and self._ledger.part(self._ledger.out.item(number)).is_checked:
-                reply = self._attempt(self._places.item(number)).reply
-                if text := self._doubts.doubt_of((reply.text, read(reply))):
-                    again[text] += 1
-        otherwise = np.count_nonzero(doubted & (self._places >= 0)) - again.total()
-        for text, count in again.items():
-            if count > otherwise:
-                self._doubts.trust(text)
-
-    def _convict(self, failed: "array[int]", questions: Questions) -> None:
-        faults = self._strikes.count()
-        self._taken.strikes, self._taken.suspects = self._strikes.added, len(failed)
-        for number in failed:
-            attempt, request = self._attempt(place := self._places.item(number)), _Numbered("", [], {}, number=number)
-            if reply := self._strikes.verdict(number, request, attempt, faults):
-                self._taken.failed -= 1
+    def _judge_suspects(self, suspects: "array[int]", store: Report[int]) -> None:
+        self._taken.strikes, self._taken.suspects = self._strikes.add_strikes(), len(suspects)
+        faults = self._strikes.fault_count()
+        for number in suspects:
+            attempt = self._attempt(number)
+            if reply := self._strikes.verdict(number, attempt, faults):
                 self._taken.refused += reply.outcome == "refused"
                 self._taken.answered += reply.outcome != "refused"
-                self._marks.append(self._results.mark(place))
-                questions.on_reply(request, reply)
+                self._convicting.append(self._delivery.mark(self._delivery.places.item(number)))
+                store(number, reply)
             else:
-                self._taken.failure = attempt
-                self._spares.append(place)
+                self._fail(number, attempt)
 
-    def _store(self, request: Request, reply: Reply) -> None:
-        assert isinstance(request, _Numbered)
-        self._ledger.out[request.number] = 0
-        if reply.outcome == "failed":
+    def _accept(self, number: int, reply: Reply, store: Report[int]) -> None:
+        self._strikes.note_answer(number)
+        self._taken.answered += 1
+        store(number, reply)
+
+    def _fail(self, number: int, attempt: Attempt) -> None:
+        self._taken.failed += 1
+        self._taken.failure = attempt
+        self._set_aside(number)
+
+    def _set_aside(self, number: int) -> None:
+        self._ledger.out[number] = 0
+        self._aside.append(self._delivery.places.item(number))
+
+    def _store(self, number: int, reply: Reply) -> None:
+        self._ledger.out[number] = 0
+        if reply.outcome == "failed":  # It is outside the schema of `model.constrain`.
             self._charge(reply)
-        elif self._work.lacks(key := self._plan.askers.key(request.number)):
+        elif self._work.lacks(key := self._plan.askers.key(number)):
             self._work.add(key, reply)
 
+    def _pay_for_what_is_set_aside(self) -> None:
+        """A line that stands in two of the files is paid for once."""
+        marks, firsts = np.unique(np.fromiter(map(self._delivery.mark, self._aside), np.int64), return_index=True)
+        for index in firsts:
+            if (reply := self._delivery.attempt_at(self._aside[index]).reply).is_billed:
+                self._charge(reply)
+        self._ledger.seen = np.unique(np.concatenate([self._ledger.seen, marks, np.array(self._convicting, np.int64)]))
+
     def _charge(self, reply: Reply) -> None:
-        self._charges_to_skip -= 1
-        if self._charges_to_skip < 0:
-            self._work.charge(_Numbered("", [], {}), reply)
+        """Charges come in the same order each time, so those that were made before a kill are the first ones."""
+        if self._charged_before > 0:
+            self._charged_before -= 1
+        else:
+            self._work.charge(NO_REQUEST, reply)
 
-    def _was_seen(self, place: int) -> bool:
-        if not len(seen := self._ledger.seen):
-            return False
-        mark = self._results.mark(place)
-        return bool(seen.item(min(int(seen.searchsorted(mark)), len(seen) - 1)) == mark)
+    def _attempt(self, number: int) -> Attempt:
+        return self._delivery.attempt_at(self._delivery.places.item(number))
 
-    def _attempt(self, place: int) -> Attempt:
-        attempt, created = codec.decode_result(self._results.at(place), self._provider)
-        when = created if created and self._began <= created <= self._now else self._now
-        return Attempt(attempt.kind, self._redactor.clean(attempt.reply, time=when, batched=True), attempt.status)
+    def _said(self, reply: Reply) -> Said:
+        return reply.text, self._questions.read(reply)

@@ -12,9 +12,14 @@ from typing import Any
 import numpy as np
 import orjson
 
+from harness.model.types import Request
 from harness.run.disk import damaged
 from harness.run.folder import BATCHES
 from harness.scoring.answers import Ints
+
+NO_REQUEST = Request("", [], {})
+"""For rules that take a request but do not read it. Here a request goes by its number, and rendering it is slow."""
+_COLUMNS = ("out", "failed_in", "failures", "strikes", "symptom", "mixed", "doubted")
 
 
 @dataclass
@@ -23,9 +28,14 @@ class BatchPart:
 
     number: int
     lines: int = 0
+    """How many requests it has. The lines that only test the server come on top."""
     checks: int = 0
-    """How many lines at its end only test the server."""
+    """How many lines ask for a number, to test that the server works."""
     checks_passed: int = 0
+    has_doubled: bool = False
+    """Whether one more line has its longest prompt written twice, to test that the server cuts no prompts."""
+    doubled_tokens: int | None = None
+    """What the server counted in that line, once its result has come."""
     passed: int = 0
     """How many of its requests got a label."""
     shard: str | None = None
@@ -39,7 +49,7 @@ class BatchPart:
     alone: bool = True
     """Whether no other batch of the run was open by then."""
     was_missed: bool = False
-    """Whether the user has been told that the vendor does not have it."""
+    """Whether a run has stopped because the vendor did not give its batch or its results."""
 
     @property
     def is_checked(self) -> bool:
@@ -53,17 +63,22 @@ class BatchPart:
 
 @dataclass
 class Notes:
+    """What the ledger knows of the run as a whole."""
+
     requests: str = ""
-    """A digest of all the run's requests, and of where they go."""
+    """A hash of all the run's requests, and of where they go."""
     parts: list[BatchPart] = field(default_factory=list)
     answers: int = 0
     faults: dict[str, int] = field(default_factory=dict)
     """By symptom, the failures of requests that were answered later."""
     symptoms: list[str] = field(default_factory=list)
+    """Each kind and status of failure that has been met, as in "BROKEN 500"."""
     notices: list[tuple[str, str | None]] = field(default_factory=list)
     """Texts that may be a gateway's, each with the label that it reads as."""
     own_texts: list[tuple[str, str | None]] = field(default_factory=list)
     """Those that proved to be the model's."""
+    doubles_always: bool = False
+    """Whether a prompt has seemed cut, so that every later part is tested for it, however short its prompts."""
     charges: int | None = None
     """While results are being stored: how many charges the run had before."""
     leftovers: list[str] = field(default_factory=list)
@@ -75,30 +90,29 @@ class Notes:
     """These two are what the vendor's queue was found to take."""
 
 
-_COLUMNS = {
-    "out": "i4",  # the part whose result is awaited, or 0
-    "failed_in": "i4",  # the part of a failure that is a strike once that part is shown to have worked
-    "failures": "i2",
-    "strikes": "i2",
-    "symptom": "i2",  # of the latest failure, counted from 1 among `Notes.symptoms`
-    "mixed": "?",  # whether it has failed in several ways
-    "doubted": "?",  # whether its latest reply may be a notice
-}
-
-
 class BatchLedger:
     def __init__(self, folder: Path, requests: int) -> None:
+        """Each column has a value for every distinct request, by its number in the plan."""
         self._path, self.notes = folder / BATCHES, notes_in(folder)
-        self.columns = {name: np.zeros(requests, kind) for name, kind in _COLUMNS.items()}
-        """Each has a value for every distinct request, by its number in the plan."""
+        self.out = np.zeros(requests, np.int32)
+        """The part whose result is awaited, or 0."""
+        self.failed_in = np.zeros(requests, np.int32)
+        """The part of a failure that becomes a strike once that part is shown to have worked, or 0."""
+        self.failures = np.zeros(requests, np.int16)
+        self.strikes = np.zeros(requests, np.int16)
+        self.symptom = np.zeros(requests, np.int16)
+        """That of the latest failure, counted from 1 among `Notes.symptoms`."""
+        self.mixed = np.zeros(requests, bool)
+        """Whether it has failed in several ways."""
+        self.doubted = np.zeros(requests, bool)
+        """Whether it has had a reply that may be a notice."""
         self.seen: Ints = np.zeros(0, np.int64)
-        """Sorted marks of the result lines that were taken but not stored, so that none counts twice."""
+        """Sorted marks of the result lines that were taken but not stored as answers, so that none counts twice."""
         if self._path.exists():
             with _opened(self._path) as stored:
                 self.seen = stored["seen"]
-                for name in self.columns.keys() & stored.keys():
-                    self.columns[name][:] = stored[name]
-        self.out = self.columns["out"]
+                for name in stored.keys() & _COLUMNS:
+                    getattr(self, name)[:] = stored[name]
 
     def new_part(self) -> BatchPart:
         self.notes.parts.append(part := BatchPart(len(self.notes.parts) + 1))
@@ -107,6 +121,9 @@ class BatchLedger:
     def part(self, number: int) -> BatchPart:
         """Number 0 gives a part that never worked."""
         return self.notes.parts[number - 1] if number else BatchPart(0)
+
+    def part_of(self, request: int) -> BatchPart:
+        return self.part(self.out.item(request))
 
     @property
     def open_parts(self) -> list[BatchPart]:
@@ -126,7 +143,7 @@ class BatchLedger:
         draft = self._path.with_name(f".{self._path.name}")
         with draft.open("wb") as file:
             notes = np.frombuffer(orjson.dumps(self.notes), np.uint8)
-            used = {name: column for name, column in self.columns.items() if column.any()}
+            used = {name: getattr(self, name) for name in _COLUMNS if getattr(self, name).any()}
             np.savez_compressed(file, allow_pickle=False, notes=notes, seen=self.seen, **used)
             file.flush()
             os.fsync(file.fileno())

@@ -2,23 +2,25 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 import orjson
 
-from harness.model.attempt import AttemptKind
 from harness.model.batch.vendors import BatchTerms
 from harness.model.cache import Key
 from harness.model.evidence import controls
+from harness.model.evidence.truncation import SMALLEST_CONTEXT
+from harness.model.tokens import guess_prompt_tokens
 from harness.model.types import Request
 from harness.run.batch.ledger import BatchLedger, BatchPart
+from harness.run.batch.strikes import keeps_failing_unexplained
 from harness.run.info import RunInfo
 from harness.run.plan import Plan
 
-NAME_THE_POST = (AttemptKind.MODERATED, AttemptKind.TOO_LONG)
-"""Failures that no outage gives, so that they need no check beside them."""
 _CHECKS = 2
-_ROOM_FOR_CHECKS = 100_000
+DOUBLED = _CHECKS
+"""Among a part's checks, the number of the doubled prompt. Those before it ask for a number."""
+_BYTES_FOR_CHECKS = 100_000
 
 
 class Ids:
@@ -46,6 +48,23 @@ class Ids:
         return int(key[0][5:]) if key[0].startswith("check") and key[0][5:].isdecimal() else 0
 
 
+class _Checks(NamedTuple):
+    """What the lines at a part's end, which only test the server, are made from."""
+
+    suspect: Request | None = None
+    to_double: Request | None = None
+    longest_size: int = 0
+    """The bytes in the part's longest line."""
+
+    @property
+    def lines(self) -> int:
+        return (_CHECKS if self.suspect else 0) + (1 if self.to_double else 0)
+
+    @property
+    def size(self) -> int:
+        return _BYTES_FOR_CHECKS + 2 * self.longest_size
+
+
 class Writer:
     """Cuts requests into parts that the vendor takes."""
 
@@ -59,33 +78,42 @@ class Writer:
 
     def write_part(self, file: IO[bytes]) -> BatchPart:
         """The ledger gets the part, but is not saved."""
-        ledger, part, size = self._ledger, self._ledger.new_part(), _ROOM_FOR_CHECKS
-        most, suspect = min(self._terms.lines, ledger.notes.most_lines or self._terms.lines), None
+        ledger, part = self._ledger, self._ledger.new_part()
+        most_lines = min(self._terms.lines, ledger.notes.most_lines or self._terms.lines)
+        size, checks = 0, _Checks()
         while (number := self._next) is not None:
             request = self._plan.request_at(number)
             line = self._line(self._ids.of(self._plan.askers.key(number)), request)
-            suspect = suspect or (request if self._needs_checks(number) else None)
-            size += len(line)
-            if part.lines and (part.lines + (_CHECKS if suspect else 0) >= most or size > self._terms.size):
+            needed = self._checks_with(checks, number, request, len(line))
+            is_full = part.lines + 1 + needed.lines > most_lines or size + len(line) + needed.size > self._terms.size
+            if part.lines and is_full:
                 break
             file.write(line)
             ledger.out[number] = part.number
-            part.lines += 1
+            part.lines, size, checks = part.lines + 1, size + len(line), needed
             self._next = next(self._numbers, None)
-        if suspect and (part.lines == 1 or part.lines + _CHECKS <= most):
-            part.checks = _CHECKS
-            for check in range(_CHECKS):
-                file.write(self._line(self._ids.of_check(part, check), controls.for_a_number(suspect)[0]))
+        self._write_checks(file, part, checks)
         file.flush()
         return part
 
-    def _needs_checks(self, number: int) -> bool:
-        """Most failures pass at the second try. After that, only other lines that pass can show whose fault it is."""
-        columns = self._ledger.columns
-        if columns["failures"].item(number) < 2:
-            return bool(columns["doubted"].item(number))
-        kind = self._ledger.notes.symptoms[columns["symptom"].item(number) - 1].partition(" ")[0]
-        return bool(columns["doubted"].item(number)) or AttemptKind[kind] not in NAME_THE_POST
+    def _checks_with(self, checks: _Checks, number: int, request: Request, size: int) -> _Checks:
+        """The checks that a part needs once it has this request too."""
+        ledger = self._ledger
+        if not checks.suspect and (ledger.doubted.item(number) or keeps_failing_unexplained(ledger, number)):
+            checks = checks._replace(suspect=request)
+        if size > checks.longest_size:
+            is_long = ledger.notes.doubles_always or guess_prompt_tokens(request) >= SMALLEST_CONTEXT
+            checks = checks._replace(longest_size=size, to_double=request if is_long else checks.to_double)
+        return checks
+
+    def _write_checks(self, file: IO[bytes], part: BatchPart, checks: _Checks) -> None:
+        if checks.suspect:
+            part.checks = _CHECKS
+            for check in range(_CHECKS):
+                file.write(self._line(self._ids.of_check(part, check), controls.for_a_number(checks.suspect)[0]))
+        if checks.to_double:
+            part.has_doubled = True
+            file.write(self._line(self._ids.of_check(part, DOUBLED), controls.twice_as_long(checks.to_double)))
 
     def _line(self, custom_id: str, request: Request) -> bytes:
         line = {"custom_id": custom_id, "method": "POST", "url": self._terms.url, "body": request.body()}

@@ -8,14 +8,14 @@ worded like a notice, or recurs and is off the task. Its requests then go out ag
 from collections import Counter
 from collections.abc import Iterable
 
+from harness.model.attempt import Attempt, AttemptKind
 from harness.model.evidence.notices import STRETCH, Notices, alike, is_off_the_task, is_worded_like_a_notice
-from harness.model.types import Reply, Request
-from harness.run.batch.ledger import Notes
+from harness.model.types import Reply
+from harness.run.batch.ledger import NO_REQUEST, Notes
 
-Text = tuple[str, str | None]
+Said = tuple[str, str | None]
 """A reply's text, and the label that it reads as."""
 
-_UNNEEDED = Request("", [], {})
 _MOST_TEXTS = 50
 _RECURS = 3
 
@@ -24,21 +24,21 @@ class BatchNotices:
     def __init__(self, notes: Notes, labels: Iterable[str]) -> None:
         self._labels = tuple(labels)
         self._notes, self._notices, self._seen = notes, Notices(lambda *_: None), 0
-        self._counts: Counter[Text] = Counter()
+        self._counts: Counter[Said] = Counter()
 
     def is_ordinary(self, reply: Reply, label: str | None) -> bool:
-        """If not, ask `is_doubted` after `finish`."""
-        notices, text = self._notices, (reply.text, label)
-        if self.is_doubted(text):
+        """If not, ask `doubted_like` after `finish`."""
+        notices, said = self._notices, (reply.text, label)
+        if self.doubted_like(said):
             return False
         if is_worded_like_a_notice(reply.text):
             # A reason that a model gives for its label may have such words too, but hardly the same ones each time.
-            self._count(text, enough=1 if label is None else STRETCH)
+            self._count(said, enough=1 if label is None else STRETCH)
             return False
         if label is None and is_off_the_task(reply.text) and not any(name in reply.text for name in self._labels):
-            self._count(text, enough=_RECURS)
+            self._count(said, enough=_RECURS)
         self._seen += 1
-        ordinary = notices.add(_UNNEEDED, reply, label, self._seen, self._seen)
+        ordinary = notices.add(NO_REQUEST, reply, label, self._seen, self._seen)
         if notices.is_full or (ordinary and notices.stretch):
             self.finish()
         return ordinary
@@ -52,30 +52,35 @@ class BatchNotices:
             notices.end_stretch()
         notices.release_before(self._seen + 1)
 
-    def is_doubted(self, text: Text) -> bool:
-        return bool(self._notes.notices) and self.doubt_of(text) is not None
+    def doubted_like(self, said: Said) -> Said | None:
+        """The doubted text that this one resembles."""
+        return _like(said, self._notes.notices) if self._notes.notices else None
 
-    def doubt_of(self, text: Text) -> Text | None:
-        return _like(text, self._notes.notices)
+    def passes_check(self, attempt: Attempt) -> bool:
+        """Whether the result of a question that tests the server shows that it works."""
+        text = attempt.reply.text
+        # Reasoning may use up the tokens of any question, but no gateway reasons.
+        is_answer = attempt.kind in (AttemptKind.ANSWER, AttemptKind.ONLY_REASONING)
+        is_notice = is_worded_like_a_notice(text) or any(alike(text, notice) for notice, _ in self._notes.notices)
+        return is_answer and not is_notice
 
-    def is_doubted_whatever_its_label(self, text: str) -> bool:
-        return is_worded_like_a_notice(text) or any(alike(text, notice) for notice, _ in self._notes.notices)
+    def trust(self, said: Said) -> None:
+        self._notes.notices = [notice for notice in self._notes.notices if tuple(notice) != said]
+        self._notes.own_texts.append(said)
 
-    def trust(self, text: Text) -> None:
-        self._notes.notices = [notice for notice in self._notes.notices if tuple(notice) != text]
-        self._notes.own_texts.append(text)
-
-    def _count(self, text: Text, enough: int) -> None:
-        if (first := _like(text, self._counts)) is None and len(self._counts) >= _MOST_TEXTS:
+    def _count(self, said: Said, enough: int) -> None:
+        """Doubts a text once it has come `enough` times. Only the commonest texts are kept count of."""
+        if (first := _like(said, self._counts)) is None and len(self._counts) >= _MOST_TEXTS:
             del self._counts[min(self._counts, key=self._counts.__getitem__)]
-        self._counts[first or text] += 1
-        if self._counts[first or text] >= enough:
-            self._doubt(text)
+        self._counts[first or said] += 1
+        if self._counts[first or said] >= enough:
+            self._doubt(said)
 
-    def _doubt(self, text: Text) -> None:
-        if _like(text, (*self._notes.own_texts, *self._notes.notices)) is None:
-            self._notes.notices.append((text[0][:1000], text[1]))
+    def _doubt(self, said: Said) -> None:
+        text, label = said
+        if _like(said, (*self._notes.own_texts, *self._notes.notices)) is None:
+            self._notes.notices.append((text[:1000], label))
 
 
-def _like(text: Text, others: Iterable[Text]) -> Text | None:
-    return next(((words, label) for words, label in others if label == text[1] and alike(words, text[0])), None)
+def _like(said: Said, others: Iterable[Said]) -> Said | None:
+    return next(((text, label) for text, label in others if label == said[1] and alike(text, said[0])), None)
