@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.inputs.experiment_file import load_experiment
 from tests.support.mock import completion
 from tests.support.project import posts
 
@@ -111,3 +112,19 @@ def test_a_post_that_is_an_example_in_the_prompt_gets_a_warning(project):
     project.write("prompt.j2", "例如：车厢里实在太冷了 → 舒适层\n{{ text }}")
     project.experiment(rows=[("车厢里实在太冷了", "舒适层"), ("别的", "其他")])
     assert "1 post of the dataset as an example" in project.cli("run", "exp.yaml").stderr
+
+
+@pytest.mark.parametrize("name", ["tune #2.csv", "[2026] tune.csv", "@tune.csv"])
+def test_set_takes_the_name_of_a_file_or_a_column_as_typed(project, server, name):
+    project.table(name, ["[post]", "label"], posts(4))
+    result = project.json("run", "exp.yaml", "--set", f"dataset={name}", "--set", "dataset.text=[post]")
+    assert result["metrics"]["parsed_rate"] == 1
+    assert len(server.seen) == 4
+
+
+def test_set_reaches_every_price_and_an_alias_with_a_dot(project, server):
+    prices = {"input": 1, "cached_input": 0.5, "output": 2, "batch": 0.4, "currency": "CNY"}
+    settings = [f"model.prices.qwen2.5.{key}={value}" for key, value in prices.items()]
+    experiment = load_experiment(project.folder / "exp.yaml", settings=[*settings, "aliases.misc.=其他"])
+    assert experiment.model.prices["qwen2.5"].model_dump() == prices
+    assert experiment.aliases == {"misc.": "其他"}

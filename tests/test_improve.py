@@ -107,6 +107,16 @@ def test_a_holdout_file_takes_its_posts_out_of_the_search_and_examples_are_not_h
     assert "both are needed" in project.error("improve", "exp.yaml", "-o", "b.j2", "--holdout", "data.csv")
 
 
+def test_a_gated_label_that_only_the_held_out_posts_lack_is_named_as_that(project, mock, world):
+    server = mock(responder(world))
+    set_up(project, world, server.url, rows=90)
+    rare = next(iter(world.gold.values()))
+    project.table("held.csv", ["text", "label"], [row for row in world.posts(30) if row[1] != rare])
+    error = project.error(*IMPROVE, "--holdout", "held.csv", "--set", f"gate.floors.recall/{rare}=0.5")
+    assert "the held-out posts lack" in error and rare in error
+    assert not server.seen
+
+
 @pytest.mark.parametrize(
     ("reply", "flaw"),
     [

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 
 from harness.errors import InputError
-from harness.inputs.experiment import SECRET_FIELD, Experiment, ModelSettings, Section
+from harness.inputs.experiment import SECRET_FIELD, Experiment, ModelSettings, Prices, Section
 from harness.inputs.text_file import read_text
 from harness.inputs.yaml_file import KEY_ADVICE, Document, Place, Plain, read_yaml, typed
 from harness.language import joined, keeping_language, later, tr, use_language
@@ -17,6 +17,8 @@ from harness.text import excerpt, fold, labelled, language_line, listing, printa
 S = TypeVar("S", bound=Section)
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".jsonl")
+# These keys name a file or a column. `--set` takes their values as typed, since YAML would cut `tune #2.csv` short.
+_NAMES = ("prompt", "system", "dataset", *(f"dataset.{key}" for key in ("path", "text", "label", "id", "sheet")))
 _EXPECTED = {
     "missing": later("it is missing."),
     "string_type": later("it must be one piece of text."),
@@ -119,7 +121,8 @@ def override(kind: type[S], values: dict[str, Any], settings: Iterable[str], doc
         key, equals, text = setting.partition("=")
         if not equals or not key:
             raise InputError(tr("--set takes KEY=VALUE, such as --set model.params.temperature=0.7"))
-        value = read_yaml(text, "--set").value
+        is_name = key.strip() in _NAMES and not text.lstrip().startswith(("{", '"', "'"))
+        value = Plain(text.strip()) if is_name else read_yaml(text, "--set").value
         place = _key_parts(key.strip())
         _assign(values, place, Plain("") if value is None else value)
         document.lines = {at: line for at, line in document.lines.items() if list(at[: len(place)]) != place}
@@ -152,8 +155,10 @@ def _key_parts(key: str) -> list[str]:
     """Names of models and labels may hold dots themselves."""
     if key.startswith("model.prices."):
         name, _, last = key.removeprefix("model.prices.").rpartition(".")
-        if last in ("input", "cached_input", "output", "currency"):
+        if last in Prices.model_fields:
             return ["model", "prices", name, last]
+    if key.startswith("aliases."):
+        return key.split(".", 1)
     return key.split(".", 2 if key.startswith(("gate.floors.", "model.prices.")) else -1)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness.analysis.labels.review import Ranking, choose_for_review, doubts_of
+from harness.analysis.labels.review import RankedDoubts, choose_for_review, doubts_of
 from harness.inputs.dataset import Item
 from harness.inputs.keys import digest
 from harness.scoring.labels import Labels
@@ -36,5 +36,5 @@ def planted_and_found(rng, truth, models, label_count):
     gold = slip(rng, truth, planted, label_count)
     items = [Item(str(n), str(n), str(label), f"{digest(str(n))}-1", {}) for n, label in enumerate(gold)]
     labels, seed = Labels(map(str, range(label_count))), int(rng.integers(10**9))
-    sheet = choose_for_review(Ranking(items, labels, [], doubts_of(items, labels, models, seed)), 40, seed)
+    sheet = choose_for_review(RankedDoubts(items, labels, [], doubts_of(items, labels, models, seed)), 40, seed)
     return sum(planted[int(item.id)] for item in sheet.rows)

@@ -34,7 +34,7 @@ class Doubt:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankedDoubts:
     items: Sequence[Item]
     """Every post that was voted on."""
     labels: Labels
@@ -64,7 +64,7 @@ class Ranking:
 
 def rank_doubts(
     items: Sequence[Item], labels: Labels, answers: Sequence[tuple[Run, Sequence[Post | None]]], seed: int = 0
-) -> Ranking:
+) -> RankedDoubts:
     """Ranks the items' gold labels. `answers` has each run with its post for every item, or None where it has none."""
     names: defaultdict[Hashable, list[str]] = defaultdict(list)
     votes: defaultdict[Hashable, list[Ints]] = defaultdict(list)
@@ -75,7 +75,7 @@ def rank_doubts(
         voter = (model.name or "").casefold() if model else said.tobytes()
         names[voter].append(run.name)
         votes[voter].append(said)
-    return Ranking(items, labels, list(names.values()), doubts_of(items, labels, list(votes.values()), seed))
+    return RankedDoubts(items, labels, list(names.values()), doubts_of(items, labels, list(votes.values()), seed))
 
 
 def doubts_of(items: Sequence[Item], labels: Labels, models: Sequence[Sequence[Ints]], seed: int = 0) -> list[Doubt]:
@@ -120,7 +120,7 @@ class ReviewSheet:
         return ["key", "text", "label"], [[item.key, item.text, ""] for item in self.rows]
 
 
-def choose_for_review(ranking: Ranking, size: int, seed: int = 0, done: Collection[str] = ()) -> ReviewSheet:
+def choose_for_review(ranking: RankedDoubts, size: int, seed: int = 0, done: Collection[str] = ()) -> ReviewSheet:
     """Four fifths are the most doubtful posts, and the rest are drawn at random from all the others.
 
     A post stands once, however many rows repeat it. `done` has the digests of posts that were reviewed before.
@@ -145,7 +145,7 @@ def choose_for_review(ranking: Ranking, size: int, seed: int = 0, done: Collecti
     return ReviewSheet(suspects, random, sorted(rows, key=lambda item: item.key))
 
 
-def review_of_outvoted(ranking: Ranking) -> ReviewSheet:
+def review_of_outvoted(ranking: RankedDoubts) -> ReviewSheet:
     """The sheet that just holds every post whose gold label is outvoted, or the most doubtful of very many."""
     suspects = min(len({digest_in(doubt.item.key) for doubt in ranking.outvoted}), _MOST_IN_A_REPORT)
     return choose_for_review(ranking, round(suspects * (1 + 1 / _SUSPECTS_PER_RANDOM)))

@@ -11,7 +11,7 @@ from harness.analysis.holdout import split_holdout, without_copies
 from harness.analysis.shuffling import shuffled
 from harness.errors import InputError
 from harness.inputs.dataset import Dataset, Item
-from harness.inputs.experiment import Experiment, ModelSettings
+from harness.inputs.experiment import Experiment, Gate, ModelSettings
 from harness.inputs.experiment_file import model_of_experiment, relative_path
 from harness.inputs.providers import BUILTIN
 from harness.jobs.planning import PlannedRun, RunOptions, Setup, dataset_of, plan_run, set_up
@@ -27,6 +27,7 @@ from harness.search.holdout_uses import HoldoutUses, alpha_of_use
 from harness.search.journal import Journal, mark_of
 from harness.search.loop import REQUESTS_PER_POST, posts_for
 from harness.search.result import CopiesNotSearched, ExamplesNotHeld, FewerPostsSearched
+from harness.text import listing
 
 _HELD_OUT = 0.4
 # These shape an answer of one label, and would cut off or garble a template.
@@ -185,8 +186,24 @@ def _seal(setup: Setup, file: str | Path | None) -> tuple[Experiment, Dataset, l
                 held=len(unseen),
             )
         )
-    require_measurable(experiment.gate, unseen)
+    _require_gated_labels(experiment.gate, unseen, dataset.items)
     return experiment, sealed, unseen, rest, findings
+
+
+def _require_gated_labels(gate: Gate, held: Sequence[Item], dataset: Sequence[Item]) -> None:
+    """A rare label can be in the dataset and yet miss the held-out posts, on which alone the gate is measured."""
+    require_measurable(gate, [*dataset, *held])
+    try:
+        require_measurable(gate, held)
+    except InputError:
+        lacking = sorted({post.gold or "" for post in dataset} - {post.gold for post in held})
+        raise InputError(
+            tr(
+                "The gate names a label that the held-out posts lack, so it can't be measured on them. They have no "
+                "post of: {labels}. Give --holdout a file that has some, or take that label out of the gate.",
+                labels=listing(lacking),
+            )
+        ) from None
 
 
 def _check_output(output: Path, setup: Setup, subject: Subject) -> None:

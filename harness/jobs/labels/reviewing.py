@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.findings import findings_json
-from harness.analysis.labels.review import Ranking, ReviewSheet, choose_for_review, rank_doubts
+from harness.analysis.labels.review import RankedDoubts, ReviewSheet, choose_for_review, rank_doubts
 from harness.analysis.matching import find_partners
 from harness.errors import InputError
 from harness.inputs.dataset import Source, load_sheet
@@ -22,7 +22,7 @@ from harness.run.types import Run, scored
 @dataclass(frozen=True)
 class Review:
     gold_from: Run
-    ranking: Ranking
+    ranking: RankedDoubts
     sheet: ReviewSheet
     path: Path
 

@@ -8,7 +8,7 @@ from harness.analysis.findings import Finding
 from harness.analysis.labels import findings as found
 from harness.analysis.labels.annotators import Agreement
 from harness.analysis.labels.merging import Merge
-from harness.analysis.labels.review import RANDOM, SUSPECT, Ranking, ReviewSheet
+from harness.analysis.labels.review import RANDOM, SUSPECT, RankedDoubts, ReviewSheet
 from harness.language import later, tr, trn
 from harness.output.terminal.console import Page
 from harness.output.wording.figures import interval, number
@@ -23,7 +23,7 @@ _FIGURES = {
 }
 
 
-def show_review(page: Page, ranking: Ranking, sheet: ReviewSheet, path: Path, gold_from: str) -> None:
+def show_review(page: Page, ranking: RankedDoubts, sheet: ReviewSheet, path: Path, gold_from: str) -> None:
     """No post is shown, since whoever reads this may be the reviewer."""
     page.line(
         trn(
