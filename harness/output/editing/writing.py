@@ -9,7 +9,7 @@ from harness.errors import InputError, warn
 from harness.inputs.dataset import Source
 from harness.inputs.gold import labels_in
 from harness.inputs.tables.problems import Problems
-from harness.inputs.tables.raw import cell_text
+from harness.inputs.tables.raw import cell_text, filled
 from harness.inputs.tables.table import Table, read_table
 from harness.inputs.tables.workbook import sheet_values
 from harness.inputs.text_file import open_text, read_bytes
@@ -75,9 +75,9 @@ def _reads_back(copy: Source, edit: Edit, text_column: int) -> bool:
         table = read_table(problems, wanted, sheet=copy.sheet, encoding=copy.encoding, columns=copy.columns)
     except InputError:
         return False
-    found = filter(any, _under(header, table))
+    found = filter(filled, _under(header, table))
     for position, row in edit.rows().items():
-        if any(row) and not _is_same_row(next(found, [""] * len(row)), position, row, edit, text_column):
+        if filled(row) and not _is_same_row(next(found, [""] * len(row)), position, row, edit, text_column):
             return False
     return not problems.errors and next(found, None) is None
 
