@@ -128,7 +128,9 @@ def test_a_comparison_fits_one_screen_with_one_p_value_a_row(project):
     project.scored("b", [(text, gold, "类0" if n % 40 < 12 else gold) for n, (text, gold) in enumerate(rows)])
     short, whole = (project.cli("compare", "a", "b", *more, code=1).stdout for more in ([], ["--all"]))
     assert len(short.splitlines()) <= 25 < len(whole.splitlines())
-    assert all(words in short for words in ("Regressed", "worse", "more metrics moved", "Worst confusion", "Next:"))
+    assert all(
+        words in short for words in ("Regressed", "worse", "Left out: metrics that moved (", "Worst confusion", "Next:")
+    )
     assert "kappa" in whole
     assert "p adj" not in whole
 

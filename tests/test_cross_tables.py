@@ -115,7 +115,9 @@ def test_every_period_is_kept_and_small_values_are_gathered_and_said(project, mo
     ]
     users = {s["value"]: s["denominator"] for s in slices if s["column"] == "user"}
     assert (len(users), users["user69"], users["(all others)"], sum(users.values())) == (51, 73, 20, 142)
-    for shown in (done.stdout, (project.runs / "all/report.html").read_text(encoding="utf-8")):
+    whole = project.cli("show", "all", "--all").stdout
+    assert "gathers the remaining 20" in done.stdout
+    for shown in (whole, (project.runs / "all/report.html").read_text(encoding="utf-8")):
         assert all(words in shown for words in ("has 70 values", "gathers the remaining 20", *list(hours)[:-1]))
     with Image.open(project.runs / "all/shares_over_time.png") as picture:
         assert len(picture.convert("L").getcolors()) > 10

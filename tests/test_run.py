@@ -111,7 +111,6 @@ def test_a_run_fits_a_screen_and_all_shows_the_rest(project, serve):
     project.experiment(serve(answers=answers).url, dataset={"path": "data.csv", "slices": "date:month"})
     commands = ("run", "exp.yaml", "--name", "a"), ("show", "a"), ("show", "a", "--all")
     ran, short, whole = (project.cli(*command).stdout for command in commands)
-    # That is 35 lines, and one each for the slices, a note and an undefined score.
-    assert len(ran.splitlines()) < len(short.splitlines()) <= 38
-    assert all(words in short for words in ("Over 12 slices", "Mistakes (5 of", "Cost:", "--all"))
+    assert max(len(ran.splitlines()), len(short.splitlines())) <= 30
+    assert all(words in short for words in ("Over 12 slices", "Mistakes (", "Cost:", "--all"))
     assert all(words in whole for words in ("2026-12", "weighted", "Mistakes (20 of", "Tokens:", "Latency:"))

@@ -27,7 +27,7 @@ def show_confidence(page: Page, summary: Summary) -> None:
         page.line(words.confidence_verdict(test), "" if test.separation.verdict == "better_than_chance" else "yellow")
     else:
         page.line(words.untested())
-    if test and page.few:
+    if test and page.spare:
         page.line(words.by_hand(test))
     if page.everything or (not test and len(rows) <= page.spare):
         page.table(header, rows)

@@ -17,7 +17,7 @@ from harness.scoring.scores import Scores
 from harness.text import excerpt, labelled
 from harness.wrapping import columns
 
-MOST_EXAMPLES = 20
+_MOST_EXAMPLES = 20
 _KINDS = ("precision", "recall", "f1")
 
 
@@ -119,7 +119,7 @@ def _slices(page: Page, summary: Summary) -> None:
 
 
 def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
-    repeats, few = summary.run.experiment.repeats, min(page.few, MOST_EXAMPLES)
+    repeats, few = summary.run.experiment.repeats, min(page.few, _MOST_EXAMPLES)
     # They are called the worst, which says that there may be others.
     if confusions := summary.confusions[: few if page.everything else min(few, 3)]:
         page.heading(tr("Worst confusions"))
@@ -133,7 +133,9 @@ def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
             answers = " / ".join(glossary.answer(record.outcome) for record in post.records)
             page.line("  " + labelled(answers, excerpt(post.item.text, 24)))
     page.most_lines += mistakes or 0  # What was asked for by number takes no room from the rest.
-    if shown := summary.mistakes[: few if mistakes is None else mistakes]:
+    if mistakes is None:
+        mistakes = _MOST_EXAMPLES if page.everything else min(page.spare, 5)
+    if shown := summary.mistakes[:mistakes]:
         page.heading(tr("Mistakes ({shown:,} of {n:,}), gold → answer", shown=len(shown), n=len(summary.mistakes)))
         for post in shown:
             move = f"{post.item.gold} → {glossary.answer(post.outcome)}"
@@ -144,7 +146,7 @@ def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
 
 def _problems(page: Page, summary: Summary) -> None:
     """Of an incomplete run, they are what the page is about."""
-    count = min(page.few if summary.run.complete else page.room, MOST_EXAMPLES)
+    count = min(page.few if summary.run.complete else page.room, _MOST_EXAMPLES)
     if problems := summary.problems[:count]:
         page.heading(tr("Replies with no label"))
     if len(problems) < len(summary.problems):
