@@ -146,8 +146,8 @@ def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
 
 def _problems(page: Page, summary: Summary) -> None:
     """Of an incomplete run, they are what the page is about."""
-    count = min(page.few if summary.run.complete else page.room, _MOST_EXAMPLES)
-    if problems := summary.problems[:count]:
+    most = min(page.spare, 3) if summary.run.complete and not page.everything else min(page.room, _MOST_EXAMPLES)
+    if problems := summary.problems[:most]:
         page.heading(tr("Replies with no label"))
     if len(problems) < len(summary.problems):
         page.leave_out(tr("replies with no label"))
