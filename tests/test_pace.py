@@ -215,6 +215,25 @@ def test_the_progress_line_says_the_time_left_and_the_cause_while_no_reply_comes
     assert isinstance(future.exception(), KeyboardInterrupt)
 
 
+def test_ctrl_c_keeps_the_cost_of_replies_that_were_held_back(project, mock):
+    rows, interrupted = posts(6), threading.Event()
+
+    def respond(request):
+        if request.post == rows[4][0] and not interrupted.is_set():
+            interrupted.set()
+            interrupt_all()
+            return THROTTLED
+        return completion("其他" if request.post == rows[0][0] or interrupted.is_set() else "说不好", extra=billed)
+
+    billed = {"usage": {"prompt_tokens": 100, "completion_tokens": 0}}
+    prices = {"scripted": {"input": 10_000, "output": 0, "currency": "CNY"}}
+    project.experiment(mock(respond).url, rows, model={"concurrency": 1, "prices": prices})
+    with pytest.raises(KeyboardInterrupt):
+        run(project, name="a")
+    result = project.json("resume", "a")
+    assert (result["counts"]["ok"], result["usage"]["spent"]) == (6, pytest.approx(4 + 5))
+
+
 def test_concurrency_ramps_up_from_one_request_to_its_cap(project, mock):
     lock, busy, counts = threading.Lock(), [], []
 

@@ -84,55 +84,67 @@ def ask_in_batches(
     errands: Sequence[Errand], store: Store, progress: Progress | None, purse: Purse | None, *, wait: bool
 ) -> list[NoResultError | None]:
     """For each run, why it is still incomplete. All have their batches out before any is waited for."""
+    display = _Display(progress, sum(len(errand.run.items) * errand.run.experiment.repeats for errand in errands))
     stops: dict[Desk, NoResultError | None] = {}
-    couriers: dict[Desk, Courier] = {}
-    counts: dict[int, int] = {}
-    total = sum(len(errand.run.items) * errand.run.experiment.repeats for errand in errands)
+    couriers = display.couriers
 
-    def show_progress() -> None:
-        if progress:
-            done = sum(counts.values())
-            progress(min(total, done + sum(courier.answered_at_vendor for courier in couriers.values())), total)
-
-    def counter(index: int) -> Progress:
-        def count(done: int, _: int) -> None:
-            counts[index] = done
-            if progress and not couriers:
-                progress(sum(counts.values()), total)
-
-        return count
+    def step() -> bool:
+        """Says whether there is more to wait for."""
+        is_waiting, stored_before = False, display.stored
+        for desk, courier in couriers.items():
+            try:
+                is_waiting |= desk not in stops and courier.step()
+            except NoResultError as error:
+                stops[desk] = error
+        display.show()
+        # What one run did not spend may let another go on.
+        is_held = any(desk.is_held_by_budget for desk in couriers if desk not in stops)
+        return is_waiting or (is_held and display.stored > stored_before)
 
     with ExitStack() as stack:
-        desks = [
-            stack.enter_context(_desk(errand, store, counter(index), purse)) for index, errand in enumerate(errands)
-        ]
+        desks = [stack.enter_context(_desk(errand, store, display.for_one_run(), purse)) for errand in errands]
         for errand, desk in zip(errands, desks, strict=True):
             try:
                 news = _take_results(desk, errand.results)
                 if folder := _job(desk.run).folder:
                     stops[desk] = _through_files(desk, folder, news)
                 else:
+                    _tell(news)
                     couriers[desk] = _courier(desk, give_up_missing=errand.resend)
             except NoResultError as error:
                 stops[desk] = error
-
-        def step() -> bool:
-            waiting, before = [], sum(counts.values())
-            for desk, courier in couriers.items():
-                try:
-                    if desk not in stops and courier.step():
-                        waiting.append(desk)
-                except NoResultError as error:
-                    stops[desk] = error
-            show_progress()
-            # What one run did not spend may let another go on.
-            may_go_on = sum(counts.values()) > before and any(d.is_held_by_budget for d in couriers if d not in stops)
-            return bool(waiting) or may_go_on
-
         if couriers and step() and wait:
             log.info(tr("Waiting for the vendor, which may take a day. After Ctrl-C the batches go on."))
             _wait_while(step)
         return [stops[desk] if desk in stops else _still_out(desk, couriers[desk]) for desk in desks]
+
+
+class _Display:
+    """The progress of several runs as one: the replies that are stored, and those that wait at a vendor."""
+
+    def __init__(self, progress: Progress | None, total: int) -> None:
+        self._progress, self._total, self._stored = progress, total, list[int]()
+        self.couriers: dict[Desk, Courier] = {}
+
+    @property
+    def stored(self) -> int:
+        return sum(self._stored)
+
+    def for_one_run(self) -> Progress:
+        index = len(self._stored)
+        self._stored.append(0)
+
+        def note(done: int, _: int) -> None:
+            self._stored[index] = done
+            if not self.couriers:  # While a batch is being stored, its replies would count twice.
+                self.show()
+
+        return note
+
+    def show(self) -> None:
+        if self._progress:
+            at_vendor = sum(courier.answered_at_vendor for courier in self.couriers.values())
+            self._progress(min(self._total, self.stored + at_vendor), self._total)
 
 
 def by_another_way(errand: Errand, store: Store, job: BatchJob | None) -> Run:
@@ -140,8 +152,7 @@ def by_another_way(errand: Errand, store: Store, job: BatchJob | None) -> Run:
     run = errand.run
     if run.info.batch and (job != run.info.batch or run.info.batch.folder):
         with _desk(errand, store, None, None) as desk:
-            for sentence in _take_results(desk, errand.results):
-                log.info(sentence)
+            _tell(_take_results(desk, errand.results))
             if desk.ledger.open_parts:
                 log.info(tr("Cancelling the run's batches, and waiting for the answers that they have."))
                 (courier := _courier(desk, give_up_missing=True)).cancel()
@@ -157,8 +168,7 @@ def by_another_way(errand: Errand, store: Store, job: BatchJob | None) -> Run:
 def take_results(errand: Errand, store: Store) -> None:
     """For a run that is complete, or has gone on live. Another run's results are an error all the same."""
     with _desk(errand, store, None, None) as desk:
-        for sentence in _take_results(desk, errand.results):
-            log.info(sentence)
+        _tell(_take_results(desk, errand.results))
 
 
 def has_loose_ends(run: Run) -> bool:
@@ -178,8 +188,9 @@ def batch_endpoint(info: RunInfo, runs_folder: Path) -> Endpoint:
 def _desk(errand: Errand, store: Store, progress: Progress | None, purse: Purse | None) -> Iterator[Desk]:
     run = errand.run
     endpoint = batch_endpoint(run.info, run.folder.resolve().parent)
-    # A request that is out gets its reply from there. Nobody knows which server answered a file, so it feeds no cache.
+    # Once requests are out, their replies come from there and not from the cache, since they are paid for anyway.
     info = run.info.model_copy(update={"fresh": True}) if (run.folder / BATCHES).exists() else run.info
+    # Nobody knows which server answered the files that a user brings, so they feed no cache.
     cache = Cache() if errand.results else open_cache(info, store)
     with closing(cache), answering(run, errand.plan, cache, progress) as work:
         yield Desk(run, errand.plan, work, endpoint, purse)
@@ -206,10 +217,14 @@ def _take_results(desk: Desk, paths: Sequence[Path]) -> list[str]:
     return wording.of_results(taken)
 
 
+def _tell(sentences: list[str]) -> None:
+    for sentence in sentences:
+        log.info(sentence)
+
+
 def _through_files(desk: Desk, folder: str, news: list[str]) -> NoResultError | None:
     if not desk.work.left:
-        for sentence in news:
-            log.info(sentence)
+        _tell(news)
         return None
     written = desk.write_shards(Path(relative_path(desk.run.folder.resolve().parent / folder, Path.cwd())))
     awaited = {desk.path_of(part): count for part, count in desk.ledger.awaited()}

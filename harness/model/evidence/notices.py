@@ -13,9 +13,11 @@ from itertools import pairwise
 from harness.model.types import Reply, Request
 
 STRETCH = 5
+"""So many alike replies in a row, none of them ordinary, are tested."""
 _MOST_HELD = 100
 _LAST_FEW = 3
 _BY_CHANCE = 0.002
+"""A stretch that chance would give in fewer runs than this is not put down to it."""
 _HABIT, _MUCH_LONGER = 10, 8
 """After so many labels, a reply with so many more characters than the longest is unusual, even if it holds a label."""
 _WORD = re.compile(r"[a-z0-9][a-z0-9_-]*|\w")
@@ -85,9 +87,13 @@ class Notices:
         self._ordinary: deque[int] = deque(maxlen=10_000)
         """The numbers of the latest replies that were not held."""
         self._labelled = self._unlabelled = self._longest = 0
+        """How many replies had a label and how many had none, and the length of the longest with one."""
 
     def add(self, request: Request, reply: Reply, label: str | None, number: int, sent: int) -> bool:
-        """Releases the reply at once, and says so, or holds it back."""
+        """Says whether the reply is ordinary, and so is released at once. Otherwise it is held back.
+
+        `number` is its request's place in the order of sending, and `sent` how many have been sent by now.
+        """
         self._unlabelled += label is None
         usual = label is not None and (self._labelled < _HABIT or len(reply.text) <= self._longest + _MUCH_LONGER)
         if usual or any(own.is_like(reply, label) for own in self._own):
@@ -132,6 +138,7 @@ class Notices:
             run = run + 1 if between.isdisjoint(range(first, second)) else 1
             longest = max(longest, run)
         others = max(0, self._unlabelled - longest)
+        # The other replies say how often the model gives no label. A stretch could have begun after any label.
         rate = (others + 0.5) / (others + self._labelled + 2)
         return longest >= STRETCH and rate**longest * (self._labelled + 1) < _BY_CHANCE
 

@@ -40,10 +40,16 @@ class Case:
     failures: list[Attempt] = field(default_factory=list)
     strikes: int = 0
     throttled: int = 0
+    """How many of its attempts were throttled."""
     not_before: float = 0
     """The time that the server asked us to wait for."""
     bill: Reply | None = None
     """Its latest failure that was billed. Earlier ones have gone to the overhead."""
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it has failed more than once while others passed."""
+        return self.strikes > 1
 
     def final_reply(self) -> Reply:
         """For a convicted post: its commonest failure, since passing faults may be mixed in."""
@@ -80,6 +86,7 @@ class FaultCount:
         self._risk, self._comes_in_bursts = risk, comes_in_bursts
 
     def add_answer(self, after: list[Attempt]) -> None:
+        """Counts an answer, and the failures that its request had before."""
         self.answers += 1
         for failure in after:
             self._faults[_symptom(failure)] += 1
@@ -92,10 +99,11 @@ class FaultCount:
         return any(self._faults[_symptom(failure)] for failure in case.failures)
 
     def strikes_needed(self, case: Case) -> int:
+        """The fewest failures in a row that passing faults would give with a chance of at most `risk`."""
         symptoms = set(map(_symptom, case.failures))
         # A post that always fails in one way is not explained by faults of other kinds.
         faults = self._faults[_symptom(case.failures[0])] if len(symptoms) == 1 else self._faults.total()
-        # The rate seen, plus two standard errors.
+        # This is the rate seen, plus two standard errors.
         seen = (faults + 1 + 2 * math.sqrt(faults)) / (self.answers + faults + 3)
         assumed = max(_RARER.get(kind, _FAULT_RATE) for kind, _ in symptoms) if self._comes_in_bursts else 0
         rate = min(max(seen, assumed), _HIGHEST_FAULT_RATE)

@@ -18,6 +18,7 @@ from harness.model.types import Questions
 _BACKLOG = 2000
 """So many failed posts are kept in memory before they are asked again."""
 _ALONE, _ALONE_IF_SEEN_TO_PASS = 8, 50
+"""So many suspects have their last attempt alone: more if other posts have got over the same failure."""
 _FRUITLESS_ROUNDS = 150
 
 
@@ -38,7 +39,11 @@ class Inquiry:
                     await self._rounds.clear_held()
                     await self._settle_failures()
             except NoResultError:
-                await self._rounds.wind_down()
+                await self._rounds.wait_for_last_answers()
+                await self._rounds.give_up()
+                raise
+            except asyncio.CancelledError:
+                await self._rounds.give_up()
                 raise
         except asyncio.CancelledError:
             raise
@@ -56,14 +61,15 @@ class Inquiry:
         self._more_to_ask = False
 
     async def _settle_failures(self) -> None:
+        """Asks the failed posts again in rounds, until each is answered or convicted."""
         rounds, fruitless = self._rounds, 0
-        if rounds.witness.exists:
+        if rounds.witness.exists:  # Others have passed, so the first failure counts.
             for case in list(rounds.failing):
                 case.strikes = 1
         while suspects := self._suspects():
             await self._pause(suspects, fruitless)
             unproven = [case for case in suspects if case.strikes + 1 < rounds.faults.strikes_needed(case)]
-            if not rounds.witness.exists:
+            if not rounds.witness.exists:  # With no answer at all, nothing can count against a post.
                 await rounds.ask(suspects)
                 await rounds.witness.is_up(suspects[0].request)
                 if fruitless >= 2 and not rounds.witness.exists:
@@ -92,17 +98,21 @@ class Inquiry:
         rounds = self._rounds
         # Were a witness to follow every attempt, a fault that comes every other time would always meet the suspect.
         room = min(rounds.faults.strikes_needed(case) - case.strikes for case in suspects) - 1
-        attempts = random.choice((1, 2)) if room > 1 and suspects[0].strikes > 1 else 1
+        attempts = random.choice((1, 2)) if room > 1 and suspects[0].is_suspect else 1
         left = suspects
         for _ in range(attempts):
             await rounds.ask(left, alone=self._one_by_one)
             left = [case for case in left if case in rounds.failing]
-        if left and (2 * len(left) <= len(suspects) or await rounds.witness.is_up(left[0].request)):
+        most_passed = 2 * len(left) <= len(suspects)
+        if left and (most_passed or await rounds.witness.is_up(left[0].request)):
             for case in left:
                 case.strikes += attempts
 
     async def _try_for_the_last_time(self, suspects: list[Case]) -> None:
-        """Alone, since one overlong post can make a server abort its neighbours. A sample stands for many."""
+        """The last attempt goes alone, since one overlong post can make a server abort its neighbours.
+
+        Only a sample goes alone at first. If one of those then passes, all are tried anew, one by one.
+        """
         rounds = self._rounds
         sample = _ALONE_IF_SEEN_TO_PASS if any(map(rounds.faults.has_seen_pass, suspects)) else _ALONE
         for case in suspects if self._one_by_one else suspects[:sample]:

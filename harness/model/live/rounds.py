@@ -19,11 +19,14 @@ from harness.model.live.witness import A_MINUTE_AND_MORE, Witness
 from harness.model.pacing.rate import MINUTE
 from harness.model.types import Questions
 
-_STREAK, _FIRST_STREAK = 8, 4
+_STREAK, _FIRST_STREAK, _FIRST_SETUP_STREAK = 8, 4, 2
+"""So many failures in a row have the endpoint tested: fewer before any answer, and fewest for a bad key or the like."""
 _HOPELESS, _HOPELESS_IF_BILLED = 200, 24
 """So many posts may fail before the first is answered."""
 _THROTTLES = 5
+"""A post that has been throttled so often counts as failing like any other."""
 _ASKED_AGAIN = 3
+"""So many posts of a stretch must now answer otherwise, to show that it was a notice."""
 
 
 class Rounds:
@@ -35,7 +38,7 @@ class Rounds:
         """The cases that have failed, and have neither an answer nor a conviction yet."""
         self._notices = Notices(questions.on_reply)
         self._go_first: deque[Case] = deque()
-        """Those that were throttled or got a notice, which says nothing of their posts."""
+        """Cases to send before any new one. They were throttled or got a notice, which says nothing of their posts."""
         self._streak: list[Case] = []
         """The failures since the latest answer or test."""
         self._tasks: set[asyncio.Task[None]] = set()
@@ -43,14 +46,18 @@ class Rounds:
         self._error: BaseException | None = None
         self._sent = self._in_flight = 0
         self._slowest = 0.0
+        """The longest that an answer has taken, in seconds."""
         self._has_answer = questions.is_follow_up
         self._throttled: set[int] = set()
-        """Places in the order of sending."""
+        """The places of throttled requests in the order of sending."""
         self._singled_out: set[Case] = set()
-        """Those that were throttled while the next request was not, which is no sign of a limit."""
+        """Cases that were throttled while the next request was not, which is no sign of a limit."""
 
     async def ask(self, cases: Iterable[Case], *, alone: bool = False) -> None:
-        """Afterwards each case has been reported, is held back as a possible notice, or is among `failing`."""
+        """Afterwards each case has been reported, is held back as a possible notice, or is among `failing`.
+
+        With `alone`, only one request is out at a time.
+        """
         waiting, more = iter(cases), True
         self._streak.clear()
         while more or self._go_first or self._tasks or self._notices.stretch or self._error:
@@ -86,12 +93,15 @@ class Rounds:
     def hopeless(self) -> NoResultError:
         return explain(self._endpoint, next(reversed(self.failing)).failures[-1])
 
-    async def wind_down(self) -> None:
+    async def wait_for_last_answers(self) -> None:
         """Answers in flight are paid for, but one that hangs is not worth its whole deadline."""
         with suppress(TimeoutError):
             async with asyncio.timeout(max(10, 3 * self._slowest)):
                 while self._in_flight:
                     await self._wait()
+
+    async def give_up(self) -> None:
+        """Reports what is still undecided as failed, so that its cost is stored and a resume asks it again."""
         await self.cancel()
         for case in self.failing:
             self._questions.on_reply(case.request, case.unfinished_reply())
@@ -109,12 +119,13 @@ class Rounds:
         return bool(self._tasks if alone else self._in_flight and not self._has_answer)
 
     def _send_next(self, waiting: Iterable[Case]) -> bool:
+        """Says whether there was a case to send."""
         case = self._go_first.popleft() if self._go_first else next(iter(waiting), None)
         if case:
             self._sent += 1
             self._in_flight += 1
             case.number = self._sent
-            is_suspect = case.strikes > 1 or case in self._singled_out
+            is_suspect = case.is_suspect or case in self._singled_out
             task = asyncio.create_task(self._hear(case, self._dispatcher.send(case.request, suspect=is_suspect)))
             self._tasks.add(task)
             task.add_done_callback(self._finished)
@@ -129,7 +140,10 @@ class Rounds:
         await self._changed.wait()
 
     async def _sit_out(self, seconds: float, waiting: Iterable[Case]) -> bool:
-        """The next turn may be a minute away. This does not wait for it if nothing is left to send, or after news."""
+        """Waits for a turn that may be a minute away, or until a reply comes. Says whether a case is left to send.
+
+        The next case is taken first, so that a run with nothing left to send does not wait at all.
+        """
         if not self._go_first:
             self._go_first.extend(islice(waiting, 1))
         if self._go_first:
@@ -139,6 +153,7 @@ class Rounds:
         return bool(self._go_first)
 
     async def _hear(self, case: Case, sending: asyncio.Task[Attempt]) -> None:
+        """Takes in how an attempt ended. An error is kept for `ask` to raise, since nobody awaits this task."""
         try:
             try:
                 attempt = await sending
@@ -186,13 +201,16 @@ class Rounds:
             raise explain(self._endpoint, attempt)
         is_overdue = self.witness.seconds_since_answer() > A_MINUTE_AND_MORE
         if attempt.kind is AttemptKind.THROTTLED and case.throttled < _THROTTLES and not is_overdue:
-            self._throttled.add(case.number)
-            await asyncio.sleep(attempt.retry_after + random.uniform(0.05, 0.2) * 2**case.throttled)
-            if case.number < self._sent and case.number + 1 not in self._throttled:
-                self._singled_out.add(case)
-            self._go_first.append(case)
-        elif case.strikes < 2 or is_overdue:  # A suspect's failure is no news.
+            await self._queue_again(case, attempt.retry_after)
+        elif not case.is_suspect or is_overdue:  # A suspect is expected to fail, which is no sign of an outage.
             self._streak.append(case)
+
+    async def _queue_again(self, case: Case, retry_after: float) -> None:
+        self._throttled.add(case.number)
+        await asyncio.sleep(retry_after + random.uniform(0.05, 0.2) * 2**case.throttled)
+        if case.number < self._sent and case.number + 1 not in self._throttled:
+            self._singled_out.add(case)
+        self._go_first.append(case)
 
     def _has_only_been_throttled_for_a_minute(self) -> bool:
         """An earlier run may have used up one minute's requests, but no more."""
@@ -201,7 +219,10 @@ class Rounds:
     def _is_all_failing(self) -> bool:
         if not self._streak:
             return False
-        enough = _STREAK if self.faults.answers else 2 if self._streak[-1].failures[-1].kind in SETUP else _FIRST_STREAK
+        if self.faults.answers:
+            enough = _STREAK
+        else:
+            enough = _FIRST_SETUP_STREAK if self._streak[-1].failures[-1].kind in SETUP else _FIRST_STREAK
         return len(self._streak) >= enough or self.witness.seconds_since_answer() > A_MINUTE_AND_MORE
 
     async def _wait_for_endpoint(self) -> None:
@@ -213,6 +234,7 @@ class Rounds:
             raise self.hopeless()
 
     async def _test_held(self) -> None:
+        """Releases the replies that are held back, if the endpoint now shows that it works."""
         sent = self._sent
         await self.witness.rule_out_notice(list(self._notices.held), thorough=False)
         self._sent += 1  # The test takes a place in the order of sending.
@@ -220,6 +242,7 @@ class Rounds:
             self._notices.release_before(sent + 1)
 
     async def _test_stretch(self, example: Held) -> None:
+        """Alike replies in a row are a notice that lasts, which raises, one that has passed, or the model's own."""
         await self.witness.rule_out_notice([example], thorough=True)
         while self._in_flight:
             await self._wait()
@@ -234,6 +257,7 @@ class Rounds:
         self._notices.end_stretch()
 
     async def _comes_again(self, stretch: list[Held]) -> bool:
+        """Whether any of a few of these posts gets the same text again from an endpoint that works."""
         for held in random.sample(stretch, _ASKED_AGAIN):
             if await self.witness.says_again(held):
                 # The notice may have come back meanwhile.

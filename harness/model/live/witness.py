@@ -20,9 +20,13 @@ from harness.model.types import WITNESSES, Questions, Reply, Request
 from harness.text import excerpt
 
 A_MINUTE_AND_MORE = 65
+"""The seconds after which any limit by the minute has been renewed."""
 _SHORT_PATIENCE, _FIRST_PATIENCE = 10, 2
+"""The seconds given to failures that look like no outage, and to an endpoint that has never answered."""
 _PROBES, _FIRST_PROBES = 8, 3
+"""So many tests in a row must fail before a run stops: fewer if the endpoint has never answered."""
 _THOROUGH = 3
+"""So many tests must pass in a thorough one."""
 _LONGEST_PAUSE = 15
 _NO_OUTAGE = tuple(kind for kind in AttemptKind if kind not in OUTAGE)
 
@@ -32,6 +36,7 @@ class Witness:
         self._endpoint, self._dispatcher, self._questions, self._faults = endpoint, dispatcher, questions, faults
         self._labelled = deque(questions.answered, maxlen=WITNESSES)
         self._unlabelled: deque[Request] = deque(maxlen=WITNESSES)
+        """The latest answered requests. Those whose replies had no label serve only until some have one."""
         self._last_answer = asyncio.get_running_loop().time()
         self._was_answering = False
         self._sizes, self._measuring = PromptSizes(), asyncio.Lock()
@@ -44,6 +49,7 @@ class Witness:
 
     @property
     def exists(self) -> bool:
+        """Whether any post has been answered, in this call or before."""
         return bool(self._labelled or self._unlabelled)
 
     def seconds_since_answer(self) -> float:
@@ -51,7 +57,9 @@ class Witness:
 
     async def is_up(self, failing: Request) -> bool:
         """Whether the endpoint answers at the first try. If not, this waits until it does, or raises."""
-        _, failures = await self._answer(lambda: self._next() or controls.with_harmless_post(failing))
+        _, failures = await self._ask_until_answered(
+            lambda: self._next_witness() or controls.with_harmless_post(failing)
+        )
         return not failures
 
     async def rule_out_notice(self, held: Sequence[Held], *, thorough: bool) -> None:
@@ -68,7 +76,7 @@ class Witness:
         if self._labelled:
             passed = returned = 0
             while passed < tests and passed + returned < WITNESSES:
-                reply, _ = await self._answer(lambda: self._next() or held[0].request)
+                reply, _ = await self._ask_until_answered(lambda: self._next_witness() or held[0].request)
                 is_good = self._questions.read(reply) is not None and not is_back(reply)
                 passed, returned = passed + is_good, returned + (not is_good)
             if not passed and is_back(reply):
@@ -80,7 +88,7 @@ class Witness:
                 raise explain_notice(self._endpoint, unexpected.text)
 
     async def says_again(self, held: Held) -> bool:
-        reply, _ = await self._answer(lambda: held.request, or_else=_NO_OUTAGE)
+        reply, _ = await self._ask_until_answered(lambda: held.request, or_else=_NO_OUTAGE)
         return held.is_like(reply, self._questions.read(reply))
 
     async def rule_out_cut(self, request: Request, reply: Reply) -> None:
@@ -90,7 +98,7 @@ class Witness:
         async with self._measuring:
             if self._sizes.may_be_cut(request, reply) and not self._cut:
                 # A server that refuses the longer prompt does not cut prompts.
-                second, _ = await self._answer(lambda: controls.twice_as_long(request), or_else=_NO_OUTAGE)
+                second, _ = await self._ask_until_answered(lambda: controls.twice_as_long(request), or_else=_NO_OUTAGE)
                 if self._sizes.was_cut(request, reply, second):
                     self._cut = explain_cut_prompt(self._endpoint, reply.prompt_tokens)
             if self._cut:
@@ -100,7 +108,7 @@ class Witness:
         """The reply, unless it holds the number."""
         request, number = controls.for_a_number(like)
         # Reasoning may use up the reply's tokens, and a strict server may refuse such a question.
-        reply, _ = await self._answer(
+        reply, _ = await self._ask_until_answered(
             lambda: request, or_else=(AttemptKind.ONLY_REASONING, AttemptKind.EMPTY, AttemptKind.REJECTED)
         )
         return None if number in reply.text else reply
@@ -112,15 +120,18 @@ class Witness:
             self._questions.on_overhead(request, attempt.reply)
         return attempt
 
-    def _next(self) -> Request | None:
+    def _next_witness(self) -> Request | None:
         witnesses = self._labelled or self._unlabelled
         witnesses.rotate()
         return witnesses[0] if witnesses else None
 
-    async def _answer(
+    async def _ask_until_answered(
         self, request: Callable[[], Request], or_else: Sequence[AttemptKind] = ()
     ) -> tuple[Reply, list[Attempt]]:
-        """A reply, and the failures before it. A failure of a kind in `or_else` will do once it has come thrice."""
+        """A reply, and the failures before it. It raises once the patience for that kind of failure is used up.
+
+        A failure of a kind in `or_else` counts as the reply once such have come three times.
+        """
         failures: list[Attempt] = []
         has_said_so = False
         while (attempt := await self._ask_once(request())).kind is not AttemptKind.ANSWER:
