@@ -58,15 +58,23 @@ def main() -> NoReturn:
             stream.reconfigure(errors="replace")  # a GBK console has no emoji
     log.addHandler(_Messages())
     log.setLevel(logging.INFO)
-    # Runs are many small objects with no cycles, which the collector would keep scanning in vain.
-    gc.set_threshold(100_000, 50, 1000)
+    _collect_garbage_seldom()
     # We resample on one thread, and numpy's others would spin on the core that the requests need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     choose_language(cli, sys.argv[1:])
     code = _run()
     _abandon_unwritable_errors()
-    gc.freeze()  # nor need it scan them on the way out
+    gc.freeze()  # Nothing needs collecting on the way out.
     sys.exit(code)
+
+
+def _collect_garbage_seldom() -> None:
+    """Runs are many small objects with no cycles, which the collector would keep scanning in vain.
+
+    The first collection comes later still, since the libraries alone make some 200,000 objects as they load.
+    """
+    gc.set_threshold(400_000)
+    gc.callbacks.append(lambda phase, counts: gc.set_threshold(100_000, 50, 1000))
 
 
 def _abandon_unwritable_errors() -> None:
