@@ -13,21 +13,20 @@ _MAY_CHANGE = re.compile("[^\x00-\x7f\u4e00-\u9fff。、“”]")
 
 
 def folded(text: str) -> str:
-    """As `fold`, but keeps the padding. Normalising all of a Chinese reply would take longer than reading it."""
+    """As `fold`, but keeps the padding. Few characters of a reply change, so replacing just those is faster."""
+    result = text.lower()
     if text.isascii():
-        return text.lower()
+        return result
     for wide, narrow in _USUAL:
-        text = text.replace(wide, narrow)
-    others = set(_MAY_CHANGE.findall(text))
-    if len(text) < 100 and not others:
-        return text.lower()
-    forms = [(character, _alone(character)) for character in others]
-    if len(forms) > 60 or any(form is None for _, form in forms):
+        result = result.replace(wide, narrow)
+    if len(others := set(_MAY_CHANGE.findall(result))) > 60:
         return _whole(text)
-    for character, form in forms:
+    for character in others:
+        if (form := _alone(character)) is None:
+            return _whole(text)
         if form != character:
-            text = text.replace(character, form or "")
-    return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
+            result = result.replace(character, form)
+    return result
 
 
 def _whole(text: str) -> str:
