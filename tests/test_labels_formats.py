@@ -153,3 +153,10 @@ def test_a_copy_that_kept_a_row_which_was_to_go_is_never_saved(project, monkeypa
     with pytest.raises(InputError, match="cannot be copied exactly"):
         writing.write_copy(source, Edit(dataset.table, 1, dropped={5}), 0, project.folder / "copy.csv")
     assert not (project.folder / "copy.csv").exists()
+
+
+def test_a_last_record_of_nothing_but_spaces_does_not_stop_a_merge(project):
+    rows = [["空调太冷了", "其他"], ["电梯又坏了", "其他"], [" ", "  "]]
+    path = project.write("data.jsonl", "".join(json.dumps({"text": a, "label": b}) + "\n" for a, b in rows))
+    sheet = [["电梯又坏了", "保障层"], [NEW_POST, "其他"]]
+    assert posts_in(merge(project, path, sheet)) == [rows[0], *sheet]
