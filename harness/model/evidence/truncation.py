@@ -6,6 +6,11 @@ from harness.model.types import Reply, Request
 SMALLEST_CONTEXT, _USUAL_CONTEXT = 256, 2048
 
 
+def could_be_a_context(tokens: int, guessed: int) -> bool:
+    """Whether a server that counts so many tokens, in a prompt of that guessed size, can have cut it at all."""
+    return tokens >= SMALLEST_CONTEXT or guessed > _USUAL_CONTEXT
+
+
 def is_no_longer(doubled_tokens: int, tokens: int) -> bool:
     """Whether a prompt written twice was counted as no longer than a single one, which shows that the server cuts."""
     return doubled_tokens < 1.02 * tokens
@@ -30,8 +35,7 @@ class PromptSizes:
         if is_round and seen + 1 >= self._most_seen:
             return True
         size = guess_prompt_tokens(request)
-        could_be_a_context = seen >= SMALLEST_CONTEXT or size > _USUAL_CONTEXT
-        return could_be_a_context and seen < 0.6 * size and size > self._largest_whole
+        return could_be_a_context(seen, size) and seen < 0.6 * size and size > self._largest_whole
 
     def was_cut(self, request: Request, reply: Reply, twice_as_long: Reply) -> bool:
         """Some text just takes few tokens. It was cut only if a prompt twice as long counts no more of them."""

@@ -32,8 +32,8 @@ class BatchPart:
     checks: int = 0
     """How many lines ask for a number, to test that the server works."""
     checks_passed: int = 0
-    has_doubled: bool = False
-    """Whether one more line has its longest prompt written twice, to test that the server cuts no prompts."""
+    longest_prompt: int = 0
+    """Its guessed tokens, if one more line has it written twice to test that the server cuts no prompts. Else 0."""
     doubled_tokens: int | None = None
     """What the server counted in that line, once its result has come."""
     passed: int = 0

@@ -112,7 +112,7 @@ class Writer:
             for check in range(_CHECKS):
                 file.write(self._line(self._ids.of_check(part, check), controls.for_a_number(checks.suspect)[0]))
         if checks.to_double:
-            part.has_doubled = True
+            part.longest_prompt = guess_prompt_tokens(checks.to_double)
             file.write(self._line(self._ids.of_check(part, DOUBLED), controls.twice_as_long(checks.to_double)))
 
     def _line(self, custom_id: str, request: Request) -> bytes:

@@ -4,7 +4,7 @@ So the test goes ahead: a part with long prompts ends in its longest one, writte
 """
 
 from harness.model.attempt import Attempt, AttemptKind
-from harness.model.evidence.truncation import SMALLEST_CONTEXT, PromptSizes, is_no_longer
+from harness.model.evidence.truncation import PromptSizes, could_be_a_context, is_no_longer
 from harness.model.types import Reply
 from harness.run.batch.ledger import BatchPart
 from harness.run.plan import Plan
@@ -27,6 +27,6 @@ class BatchPromptSizes:
         # These two tests come first, since rendering each prompt again would take longer than all the rest.
         if part.doubled_tokens is not None and not is_no_longer(part.doubled_tokens, reply.prompt_tokens):
             return False
-        if not part.has_doubled and reply.prompt_tokens < SMALLEST_CONTEXT:
+        if not could_be_a_context(reply.prompt_tokens, part.longest_prompt):
             return False
         return self._sizes.may_be_cut(self._plan.request_at(number), reply)
