@@ -49,6 +49,23 @@ def test_a_runs_tables_hold_real_numbers_and_its_method_but_no_address(project, 
     assert urlsplit(server.url).netloc not in picture + str(found)
 
 
+def test_no_picture_gives_away_the_servers_address(project, mock):
+    servers = [mock(lambda request: completion("其他")) for _ in "ab"]
+    for place, server in zip("ab", servers, strict=True):
+        project.experiment(server.url, posts(12))
+        project.cli("run", "exp.yaml", "--name", "v1", "--runs-dir", place)
+    # Two servers at different addresses give the same picture, to the byte.
+    assert len({(project.folder / place / "v1/confusion_matrix.png").read_bytes() for place in "ab"}) == 1
+
+    project.cli("predict", "exp.yaml", "data.csv", "-o", "out.csv", "--name", "all")
+    for command in (["show", "a/v1"], ["compare", "a/v1", "b/v1"], ["show", "all"]):
+        project.cli(*command, "--chart", "chart.svg")
+        picture = (project.folder / "chart.svg").read_text(encoding="utf-8")
+        assert "scripted" in picture and "127.0.0.1" not in picture, command
+    project.cli("show", "a/v1", "--chart", "chart.pdf")
+    assert (project.folder / "chart.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_comparisons_and_rankings_have_tables_and_pictures(project):
     project.scored("a", answered(posts(90)))
     project.scored("b", answered(posts(90), range(20)))

@@ -11,13 +11,15 @@ from playwright.sync_api import expect, sync_playwright
 import harness
 from tests.support.gallery import MANY_LABELS, RULES, make_nights, make_reports, report_of
 from tests.support.mock import completion, failure
-from tests.support.project import answered, posts
+from tests.support.project import ROOT, answered, posts
 from tests.support.sheets import fill_in, read_sheet
 
 HOSTILE = '</script><!--<img src="http://127.0.0.1:1/x" onerror="window.hacked=1"><script>window.hacked=1</script>'
 QUIET = ["background-networking", "component-update", "sync", "quic"]
 PHONE = {"width": 390, "height": 844}
 A4 = {"width": 718, "height": 1047}  # Inside margins of a centimetre.
+LAPTOP = {"width": 1280, "height": 800}
+MISPLACED = (ROOT / "tests/support/layout.js").read_text(encoding="utf-8")
 UNREADABLE = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
   const box = (each) => each.getBoundingClientRect();
@@ -168,7 +170,7 @@ def test_the_trend_has_only_nights_each_on_its_date_with_its_verdict_and_cause(p
     expect(page.locator("#trend")).to_contain_text("Of 5 nights, 2 passed, 1 failed and 2 had no result.")
     assert "day3" not in page.locator("#trend").text_content()
     page.set_viewport_size(PHONE)
-    assert page.evaluate(UNREADABLE) == []
+    assert page.evaluate(MISPLACED) == page.evaluate(UNREADABLE) == []
 
     nights = project.cli("history", "--chart", "trend.svg").stdout.partition("Nights of")[2].partition("\n\n")[0]
     assert "Regressed (day1): the model drifted" in nights and nights.count("No result") == 2
@@ -188,14 +190,12 @@ def test_the_page_of_an_outage_has_the_trend_too(project, mock, visit):
 def test_every_report_is_readable_on_a_phone_and_fits_on_paper(project, mock, visit):
     for kind, path in make_reports(project, mock, MANY_LABELS).items():
         page = visit(path)
-        page.emulate_media(media="screen")
-        page.set_viewport_size(PHONE)
+        for media, size in (("print", A4), ("screen", LAPTOP), ("screen", PHONE)):
+            page.emulate_media(media=media)
+            page.set_viewport_size(size)
+            assert (kind, size, page.evaluate(MISPLACED)) == (kind, size, [])
         assert (kind, page.evaluate(UNREADABLE)) == (kind, [])
-        page.emulate_media(media="print")
-        page.set_viewport_size(A4)
-        assert (kind, page.evaluate("document.documentElement.scrollWidth")) == (kind, A4["width"])
         if kind == "moved":
-            page.emulate_media(media="screen")
             move = page.locator(".moves button").first
             move.click()
             assert len(listed(page)) == int(move.text_content())
@@ -290,6 +290,7 @@ def test_with_repeats_the_list_says_how_many_replies_its_posts_have(project, moc
     cell.click()
     assert (cell.text_content(), len(listed(page))) == ("5", 2)
     expect(page.locator("#explained")).to_contain_text("5 replies")
+    expect(page.get_by_text("TP, FP, FN and TN count replies")).to_be_visible()
     project.cli("run", "exp.yaml", "--name", "b", "--fresh")
     visit(project.json("compare", "a", "b")["report"]).click('.matrix [data-gold="基础层"][data-answer="基础层"]')
     expect(page.locator("#explained")).to_contain_text("1.7 from 5 such replies in A, and 2 from 6 in B")

@@ -71,7 +71,7 @@ def test_every_command_fits_a_screen_and_says_what_it_leaves_out(project, mock):
     fits("sample --disagree one two -n 50 -o differ.csv", cut=False)
     fill_in(project.folder / "differ.csv", GOLD)
     fits("compare one two --gold differ.csv", code=1, cut=False)
-    fits("score one.csv --predicted one_predicted --slice city --name imported --experiment exp.yaml")
+    fits("score one.csv --predicted one_predicted --name imported --experiment exp.yaml")
     models = [f"--model m{n}" for n in range(21, 49)]
     fits(f"run exp.yaml --dry-run {' '.join(models)}")
     fits(f"run exp.yaml --limit 8 {' '.join(models[:20])}")
@@ -90,7 +90,8 @@ def test_every_command_fits_a_screen_and_says_what_it_leaves_out(project, mock):
 def test_six_labels_are_all_shown_and_all_prints_what_is_left_out(project):
     rows = [(*row, f"2026-{n % 12 + 1:02}-15") for n, row in enumerate(answered(posts(120), range(0, 120, 5)))]
     project.table("a.csv", ["text", "label", "answer", "date"], rows)
-    project.cli("score", "a.csv", "--predicted", "answer", "--slice", "date:month", "--name", "a")
+    named = project.cli("score", "a.csv", "--predicted", "answer", "--slice", "date:month", "--name", "a").stdout
+    assert "2026-12" in named
     short, whole, more = (project.cli("show", "a", *more).stdout for more in ([], ["--all"], ["--mistakes", 24]))
     assert all(re.search(f"^{label} ", page, re.M) for _, label in posts(6) for page in (short, more))
     assert "Left out: further figures, slices. --all prints more." in short and "2026-12" not in short

@@ -12,7 +12,7 @@ from harness.cli.comparing import report_comparison
 from harness.cli.options import COUNT, FILE
 from harness.cli.reporting import report
 from harness.cli.running import report_dry_run
-from harness.errors import InputError
+from harness.errors import InputError, log
 from harness.language import tr
 
 if TYPE_CHECKING:
@@ -154,6 +154,8 @@ def history(last: int | None, chart: Path | None, experiment: str | None, runs_d
     from harness.run.store import Store
 
     found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
+    if chart:
+        log.info(tr("Wrote {path}", path=chart))
     report(
         found.as_json(),
         lambda page: show_history(page, found, last),

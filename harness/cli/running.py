@@ -42,7 +42,7 @@ def report_run(
     html = files.get("report", summary.run.folder / "report.html")
     if next_command[:1] == ["show"]:
         next_command += shown_with
-    show = partial(show_run, summary=summary, mistakes=mistakes, report=html)
+    show = partial(show_run, summary=summary, mistakes=mistakes, report=html, slices_named=bool(given.get("slices")))
     more = "" if "everything" in given else later("show --all prints more.")
     report(summary.as_json() | files, show, *next_command, more=more)
     if open_report:

@@ -51,7 +51,7 @@ def titled(axes: Axes, title: str, size: float = 11) -> Axes:
 
 
 def title_rows(axes: Axes, names: list[str]) -> None:
-    axes.set_yticks(range(len(names)), [excerpt(name, 28) for name in names])
+    axes.set_yticks(range(len(names)), [excerpt(name, 36) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.grid(axis="x", color=GRID)
 

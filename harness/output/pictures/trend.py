@@ -90,7 +90,7 @@ def _times(runs: Sequence[PastRun]) -> list[float]:
 
 
 def _finish(axes: Axes, lines: Sequence[Artist], names: Sequence[str], columns: int) -> None:
-    locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
+    locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     # Numbers read the same in every language, which months' names don't.
     formats = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%M:%S"]

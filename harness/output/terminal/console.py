@@ -4,7 +4,8 @@ import io
 import math
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich import box
@@ -50,7 +51,6 @@ class Page:
         """For a further table, which gives way while the first can still hold six labels."""
         self.few = self.room if self.everything else min(5, self.spare // 2)
         """For a list of examples."""
-        self.most_lines = SCREEN_LINES
         self._terminal = Console(file=sys.stdout)
         self.width = self._terminal.width
         self._parts: list[Text | Table | None] = []
@@ -60,7 +60,15 @@ class Page:
 
     @property
     def fits(self) -> bool:
-        return self._height <= self.most_lines
+        return self._height <= SCREEN_LINES
+
+    @contextmanager
+    def beyond_the_screen(self, is_asked_for: bool) -> Iterator[None]:
+        """What an option asks for, such as a number of mistakes, is added to the page and takes no room from it."""
+        before = self._height
+        yield
+        if is_asked_for:
+            self._height = before
 
     def first(self, rows: Sequence[Row], count: int, what: str) -> Sequence[Row]:
         if len(rows) > count:
@@ -138,7 +146,7 @@ class Page:
             file=buffer, width=self.width, color_system="standard" if coloured else None, force_jupyter=False
         )
         # A page that is too long in any case is better read with its gaps.
-        has_gaps = self.everything or not self.fits or self._height + self._parts.count(None) <= self.most_lines
+        has_gaps = self.everything or not self.fits or self._height + self._parts.count(None) <= SCREEN_LINES
         for part in self._parts:
             if part is not None:
                 console.print(part, soft_wrap=isinstance(part, Text) and bool(part.no_wrap))

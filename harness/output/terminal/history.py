@@ -20,11 +20,11 @@ def show_history(page: Page, history: History, last: int | None) -> None:
     if not history.runs:
         page.line(tr("There are no runs yet."))
         return
-    page.most_lines += last or 0  # What was asked for by number takes no room from the rest.
     shown = page.first(history.runs[::-1], last or page.room, tr("earlier runs"))[::-1]
     page.line(trn("{n:,} run, oldest first", "{n:,} runs, oldest first", len(history.runs)), "bold")
     header = [tr("run"), tr("model"), *map(glossary.metric, HEADLINE), tr("per 1,000"), "p50"]
-    page.table(header, map(_row, shown), left=2, tight=True)
+    with page.beyond_the_screen(last is not None):
+        page.table(header, map(_row, shown), left=2, tight=True)
     if any(run.limited for run in shown):
         page.line(tr("* on part of the dataset, and left out of the trend"))
     if any(run.model == PRESETS[BUILTIN].model for run in shown):

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.analysis.findings import Finding
-from harness.analysis.labels import findings as found
 from harness.analysis.labels.annotators import Agreement
 from harness.analysis.labels.merging import Merge
 from harness.analysis.labels.review import RANDOM, SUSPECT, RankedDoubts, ReviewSheet
 from harness.language import later, tr, trn
 from harness.output.terminal.console import Page
 from harness.output.wording.figures import interval, number
-from harness.output.wording.findings import sentence, sentences
-from harness.text import excerpt, listing
+from harness.output.wording.findings import sentences
+from harness.text import excerpt
 
 _FILL_IN = later("Fill in the label column, and leave the key column as it is.")
 _FIGURES = {
@@ -138,82 +137,3 @@ def show_split(page: Page, parts: dict[Path, Counter[str]], findings: Sequence[F
     page.gap()
     page.notes(sentences(findings))
     page.line(tr("Do not look at the held-out posts while you edit the prompt."))
-
-
-@sentence.register
-def _(finding: found.SharedVote) -> str:
-    return tr("These runs are of one model, and share one vote: {runs}.", runs=listing(finding.runs))
-
-
-@sentence.register
-def _(finding: found.OneModel) -> str:
-    return tr("One model can't tell its own mistakes from yours. Add runs of other models to find more.")
-
-
-@sentence.register
-def _(finding: found.TooSmall) -> str:
-    return tr(
-        "Too small to judge, with under {enough} posts: {labels}. Read all their posts yourself.",
-        enough=finding.enough,
-        labels=listing((f"{label} ({size})" for label, size in finding.labels.items()), 30),
-    )
-
-
-@sentence.register
-def _(finding: found.RatedOnce) -> str:
-    return trn(
-        "{n:,} post is labelled in one file only, and counts in no figure.",
-        "{n:,} posts are labelled in one file only, and count in no figure.",
-        finding.posts,
-    )
-
-
-@sentence.register
-def _(finding: found.OneLabel) -> str:
-    return tr("Kappa and alpha are undefined: only one label was given, so chance explains all agreement.")
-
-
-@sentence.register
-def _(finding: found.ManyAnnotators) -> str:
-    return tr("Cohen's kappa is defined for two annotators only. Quote alpha, or name the files in pairs.")
-
-
-@sentence.register
-def _(finding: found.NoRandomSample) -> str:
-    return tr("These posts are no random sample, so the figures don't hold for the whole dataset.")
-
-
-@sentence.register
-def _(finding: found.LoneLabel) -> str:
-    return tr(
-        "Only {file} has the label '{label}'. If that is a typo, correct it; if an alias, add --experiment.",
-        file=finding.file,
-        label=excerpt(finding.label),
-    )
-
-
-@sentence.register
-def _(finding: found.Flattered) -> str:
-    return tr(
-        "Mending only what the models disputed flatters them: a wrong label that they share stays unseen. "
-        "Say so beside any score on these labels."
-    )
-
-
-@sentence.register
-def _(finding: found.RandomPostsChanged) -> str:
-    return tr("Random posts changed too, so expect more wrong labels among those not reviewed.")
-
-
-@sentence.register
-def _(finding: found.CopiesLeftOut) -> str:
-    return trn(
-        "{n:,} further copy of a held-out post is in neither file, so that nothing is tuned on it.",
-        "{n:,} further copies of held-out posts are in neither file, so that nothing is tuned on them.",
-        finding.rows,
-    )
-
-
-@sentence.register
-def _(finding: found.NotHeldOut) -> str:
-    return tr("The held-out posts lack these labels, and can't judge them: {labels}.", labels=listing(finding.labels))

@@ -9,7 +9,7 @@ from harness.language import tr, trn
 from harness.output import wording
 from harness.output.terminal.confidence import show_confidence, show_kept
 from harness.output.terminal.console import Page
-from harness.output.terminal.shares import show_shares
+from harness.output.terminal.shares import show_cross_tables, show_shares
 from harness.output.wording import figures, glossary
 from harness.output.wording.findings import sentences
 from harness.run.estimate import Estimate
@@ -18,11 +18,13 @@ from harness.text import excerpt, labelled
 from harness.wrapping import columns
 
 _MOST_EXAMPLES = 20
+_NAMED_SLICES = 60
 _KINDS = ("precision", "recall", "f1")
 
 
-def show_run(page: Page, summary: Summary, mistakes: int | None, report: Path) -> None:
-    """`mistakes` is how many to list, or None for as many as fit."""
+def show_run(page: Page, summary: Summary, mistakes: int | None, report: Path, slices_named: bool) -> None:
+    """`mistakes` is how many to list, or None for as many as fit. Whoever names a slice wants its table."""
+    most_slices = max(page.spare, _NAMED_SLICES * slices_named)
     run = summary.run
     page.line(
         tr(
@@ -37,10 +39,15 @@ def show_run(page: Page, summary: Summary, mistakes: int | None, report: Path) -
     page.notes(sentences(summary.findings))
     if summary.scores:
         _scores(page, summary.scores)
-        _slices(page, summary)
-        _posts(page, summary, mistakes)
+        with page.beyond_the_screen(slices_named):
+            _slices(page, summary, most_slices)
+        _confusions(page, summary)
+        with page.beyond_the_screen(mistakes is not None):
+            _mistakes(page, summary, mistakes)
     if summary.shares:
-        show_shares(page, summary.shares)
+        shown = show_shares(page, summary.shares)
+        with page.beyond_the_screen(slices_named):
+            show_cross_tables(page, summary.shares, shown, most_slices)
     show_confidence(page, summary)
     show_kept(page, summary)
     if not run.complete:
@@ -102,8 +109,8 @@ def _scores(page: Page, scores: Scores) -> None:
         page.line(figures.star_note())
 
 
-def _slices(page: Page, summary: Summary) -> None:
-    if len(summary.slices) > page.spare:
+def _slices(page: Page, summary: Summary, most: int) -> None:
+    if len(summary.slices) > most:
         accuracies = [part.scores.metrics["accuracy"] for part in summary.slices]
         ends = figures.interval((min(accuracies), max(accuracies)))
         page.line(tr("Over {n:,} slices, accuracy runs from {range}.", n=len(accuracies), range=ends))
@@ -118,7 +125,7 @@ def _slices(page: Page, summary: Summary) -> None:
         page.table([tr("slice"), tr("posts"), tr("macro_f1"), tr("accuracy"), tr("95% interval")], rows)
 
 
-def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
+def _confusions(page: Page, summary: Summary) -> None:
     repeats, few = summary.run.experiment.repeats, min(page.few, _MOST_EXAMPLES)
     # They are called the worst, which says that there may be others.
     if confusions := summary.confusions[: few if page.everything else min(few, 3)]:
@@ -132,7 +139,9 @@ def _posts(page: Page, summary: Summary, mistakes: int | None) -> None:
         for post in page.first(summary.unstable, few if page.everything else 0, tr("unstable posts")):
             answers = " / ".join(glossary.answer(record.outcome) for record in post.records)
             page.line("  " + labelled(answers, excerpt(post.item.text, 24)))
-    page.most_lines += mistakes or 0  # What was asked for by number takes no room from the rest.
+
+
+def _mistakes(page: Page, summary: Summary, mistakes: int | None) -> None:
     if mistakes is None:
         mistakes = _MOST_EXAMPLES if page.everything else min(page.spare, 5)
     if shown := summary.mistakes[:mistakes]:

@@ -16,7 +16,8 @@ from harness.text import excerpt
 _FEWEST_SLICES = 3
 
 
-def show_shares(page: Page, shares: Shares) -> None:
+def show_shares(page: Page, shares: Shares) -> dict[int, str]:
+    """Returns the outcomes that fit, by their positions, to be the columns of the cross-tables."""
     whole = shares.whole
     names = wording.shares.cross_columns(whole)
     labels, others = [*range(len(whole.labels))], [at for at in names if at >= len(whole.labels)]
@@ -33,12 +34,12 @@ def show_shares(page: Page, shares: Shares) -> None:
     for fact in wording.shares.share_facts(shares):
         page.line(fact)
     page.notes(sentences(shares.findings))
-    _cross_tables(page, shares, {at: names[at] for at in (*shown, *others)})
+    return {at: names[at] for at in (*shown, *others)}
 
 
-def _cross_tables(page: Page, shares: Shares, names: dict[int, str]) -> None:
-    """The tables share the spare rows, the first table taking its part first."""
-    spare, has_sample, parts = page.spare, bool(shares.sample), list[Breakdown]()
+def show_cross_tables(page: Page, shares: Shares, names: dict[int, str], spare: int) -> None:
+    """The tables share `spare` slices, the first table taking its part first."""
+    has_sample, parts = bool(shares.sample), list[Breakdown]()
     for column, table in shares.cross_tables.items():
         shown = dict(islice(table.items(), spare))
         if len(shown) >= min(len(table), _FEWEST_SLICES):

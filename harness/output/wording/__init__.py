@@ -4,6 +4,6 @@ Importing a module registers the wording of its findings. `batches`, `ranking` a
 which imports them, so that the others start sooner.
 """
 
-from harness.output.wording import check, comparison, confidence, differences, nights, runs, shares
+from harness.output.wording import check, comparison, confidence, differences, labels, nights, runs, shares
 
-__all__ = ["check", "comparison", "confidence", "differences", "nights", "runs", "shares"]
+__all__ = ["check", "comparison", "confidence", "differences", "labels", "nights", "runs", "shares"]
