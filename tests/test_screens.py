@@ -96,3 +96,11 @@ def test_six_labels_are_all_shown_and_all_prints_what_is_left_out(project):
     assert all(re.search(f"^{label} ", page, re.M) for _, label in posts(6) for page in (short, more))
     assert "Left out: further figures, slices. --all prints more." in short and "2026-12" not in short
     assert "weighted" in whole and "2026-12" in whole and "Mistakes (24 of 24)" in more
+
+
+def test_history_lists_the_number_of_runs_asked_for_and_says_where_the_rest_are(project):
+    for name in ("first", "second"):
+        project.scored(name, answered(posts(6)))
+    page = project.cli("history", "--last", 1, "--all").stdout
+    assert re.findall("^first|^second", page, re.M) == ["second"]
+    assert "Left out: earlier runs (1 of 2). --json has all." in page

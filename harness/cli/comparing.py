@@ -48,14 +48,12 @@ def report_comparison(result: "Result | Check", html: Path, open_report: bool, *
 @options.common
 def compare(a: str, b: str, gold: Path | None, alpha: float | None, runs_dir: Path | None, **given: Any) -> int:
     """Judge run B against run A, metric by metric."""
-    from harness.inputs.dataset import Source
     from harness.jobs.comparing import compare_runs, save_comparison
     from harness.jobs.exporting import Exports
     from harness.run.store import Store
 
     exports = Exports(given["tables"], given["chart"])
-    how = {key: given[key] for key in ("text", "label", "sheet", "encoding", "columns")}
-    sheet = Source(gold, **how) if gold else None
+    sheet = options.source(gold, given) if gold else None
     experiment = options.experiment_name(given["experiment"])
     result = compare_runs(a, b, gold=sheet, alpha=alpha, experiment=experiment, runs_dir=runs_dir)
     html = save_comparison(result, Store(runs_dir), given["html"])

@@ -1,7 +1,7 @@
 """`harness labels`: the commands that make the gold labels worth trusting."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,9 +9,6 @@ from harness.cli import options
 from harness.cli.options import COUNT, FILE
 from harness.cli.reporting import report
 from harness.language import later, tr
-
-if TYPE_CHECKING:
-    from harness.inputs.dataset import Source
 
 _AGAIN = later("With --all and another -o, it prints them.")
 _label = click.option("--label", metavar="COL", help="The column of the labels.")
@@ -24,12 +21,6 @@ _experiment = click.option(
 _new_dataset = click.option(
     "-o", "--output", type=FILE, required=True, help="The new file. With the dataset's ending, it keeps its format."
 )
-
-
-def _source(path: Path, given: dict[str, Any]) -> "Source":
-    from harness.inputs.dataset import Source
-
-    return Source(path, **{key: given[key] for key in ("text", "label", "sheet", "encoding", "columns")})
 
 
 @click.group()
@@ -79,7 +70,7 @@ def agree(files: tuple[Path, ...], output: Path | None, experiment: str | None, 
     from harness.jobs.labels.agreeing import after_agreement, compare_annotators
     from harness.output.terminal.labels import show_agreement
 
-    sources = [_source(path, given) for path in files]
+    sources = [options.source(path, given) for path in files]
     file = options.experiment_file(experiment)
     result = compare_annotators(sources, output, file)
     report(
@@ -109,7 +100,7 @@ def merge(dataset: Path, sheets: tuple[Path, ...], output: Path, experiment: str
     from harness.run.store import Store
 
     file = options.experiment_file(experiment, given["runs_dir"])
-    result = merge_sheets(_source(dataset, given), sheets, output, file, Store(given["runs_dir"]))
+    result = merge_sheets(options.source(dataset, given), sheets, output, file, Store(given["runs_dir"]))
     report(
         result.as_json(),
         lambda page: show_merge(page, result.merge, result.rows, output),
@@ -135,7 +126,7 @@ def split(dataset: Path, holdout: int, output: Path, seed: int, experiment: str 
     from harness.run.store import Store
 
     file = options.experiment_file(experiment, given["runs_dir"])
-    result = split_dataset(_source(dataset, given), holdout, output, seed, file, Store(given["runs_dir"]))
+    result = split_dataset(options.source(dataset, given), holdout, output, seed, file, Store(given["runs_dir"]))
     report(
         result.as_json(),
         lambda page: show_split(page, result.labels, result.findings),

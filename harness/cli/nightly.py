@@ -10,7 +10,7 @@ import click
 from harness.cli import options
 from harness.cli.comparing import report_comparison
 from harness.cli.options import COUNT, FILE
-from harness.cli.reporting import report
+from harness.cli.reporting import IN_JSON, report
 from harness.cli.running import report_dry_run
 from harness.errors import InputError, log
 from harness.language import tr
@@ -156,11 +156,8 @@ def history(last: int | None, chart: Path | None, experiment: str | None, runs_d
     found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
     if chart:
         log.info(tr("Wrote {path}", path=chart))
-    report(
-        found.as_json(),
-        lambda page: show_history(page, found, last),
-        *after_history(found, Store(runs_dir), options.DEFAULT_EXPERIMENT),
-    )
+    next_command = after_history(found, Store(runs_dir), options.DEFAULT_EXPERIMENT)
+    report(found.as_json(), lambda page: show_history(page, found, last), *next_command, more=IN_JSON if last else "")
 
 
 COMMANDS = (accept, check, history)

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from harness.inputs.dataset import Source
 
 Decorator = Callable[[Any], Any]
 
@@ -76,6 +79,15 @@ correct_with = click.option(
     "--correct-with", metavar="RUN", help="Correct the shares with a scored run on a random sample."
 )
 output = click.option("-o", "--output", type=FILE, required=True, help="The sheet to write: .csv, .tsv or .xlsx.")
+
+
+def source(path: Path, given: dict[str, Any]) -> "Source":
+    """The file, to be read as the options of `table` say, and `--label` where the command has it."""
+    from harness.inputs.dataset import Source
+
+    return Source(
+        path, **{key: given[key] for key in ("text", "label", "sheet", "encoding", "columns") if key in given}
+    )
 
 
 def experiment_file(given: str | None, runs_dir: Path | None = None) -> Path | None:

@@ -19,7 +19,7 @@ from harness.text import command_line, printable
 if TYPE_CHECKING:
     from harness.output.terminal.console import Page
 
-IN_THE_REPORT = later("The report has more.")
+IN_THE_REPORT, IN_JSON = later("The report has more."), later("--json has all.")
 
 
 def report(data: dict[str, Any], show: "Callable[[Page], None]", *next_command: object, more: str = "") -> None:
@@ -32,7 +32,7 @@ def report(data: dict[str, Any], show: "Callable[[Page], None]", *next_command: 
     words = [str(word) for word in next_command]
     if options.get("runs_dir") and words[0] != "init" and not any(word.startswith("--runs-dir") for word in words):
         words += ["--runs-dir", str(options["runs_dir"])]
-    way = IN_THE_REPORT if options.get("everything") else more or later("--all prints more.")
+    way = more or (IN_THE_REPORT if options.get("everything") else later("--all prints more."))
 
     def fill(page: Page) -> None:
         show(page)
@@ -49,7 +49,7 @@ def report(data: dict[str, Any], show: "Callable[[Page], None]", *next_command: 
 
 def report_estimate(data: dict[str, Any], show: "Callable[[Page], None]") -> None:
     """After a dry run, the next command is the same one for real."""
-    report(data, show, *same_command(), more=later("--json has all."))
+    report(data, show, *same_command(), more=IN_JSON)
 
 
 def same_command() -> list[str]:

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 @options.common
 def sample(corpus: Path | None, disagree: tuple[str, str] | None, size: int, output: Path, **given: Any) -> None:
     """Draw random posts into a sheet to label, or pick those to check."""
-    from harness.inputs.dataset import Source
     from harness.inputs.experiment_file import relative_path
     from harness.jobs.sampling import sample_corpus, sample_disagreements
     from harness.run.location import reference_to
@@ -42,7 +41,7 @@ def sample(corpus: Path | None, disagree: tuple[str, str] | None, size: int, out
     if corpus and not disagree:
         file = options.experiment_file(experiment, given["runs_dir"])
         drawn = sample_corpus(
-            Source(corpus, given["text"], sheet=given["sheet"], encoding=given["encoding"], columns=given["columns"]),
+            options.source(corpus, given),
             size,
             output,
             experiment_file=file,
