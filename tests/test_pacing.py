@@ -141,6 +141,13 @@ def test_refusals_at_random_do_not_wear_the_pace_down(faults, seed):
     assert simulate(Server(faults=faults, seed=seed, capacity=64), 3000).seconds < 3000 / 64 / 0.75
 
 
+@pytest.mark.parametrize("seed", range(100, 120))
+def test_many_refusals_at_random_do_not_bring_a_low_rate_to_a_halt(seed):
+    server = Server(faults=0.4, seed=seed, window=Window(20, 60, "fixed"))
+    possible = (1 - server.faults) * 20 / 60
+    assert all(200 / run.seconds > possible / 4 for run in twice(server, 200))
+
+
 def test_an_outage_leaves_the_pace_as_it_was():
     clean = simulate(Server(capacity=64), 3000)
     interrupted = simulate(Server(capacity=64, down=(620, 625)), 3000)

@@ -23,6 +23,7 @@ from harness.model.pacing.ticket import Ticket
 _CUTS = (0, 0.03, 0.3, 0.3)
 """The share taken off the width at each alarm in a row. The larger one is CUBIC's (RFC 9438)."""
 _FIRST_DEEP_CUT = 3
+_RATE_CUTS, _DEEP_RATE_CUT = 2, 0.2
 _CALM = 40
 """With so many requests for each refusal, the pace counts as right. Rarer faults hardly ever raise an alarm."""
 
@@ -46,7 +47,13 @@ class _Trouble:
     """A remedy that fails is undone by going back to these two."""
     alarms: int = 0
     walls: int = 0
+    at_a_rate: int = 0
+    """How many of the alarms came while a rate was being kept."""
     is_over: bool = False
+
+    def outlasts_every_cut(self, share: float) -> bool:
+        """A rate is cut by the share that is refused, and so works at once. Deep cuts that don't are soon given up."""
+        return self.alarms > len(_CUTS) or (self.at_a_rate > _RATE_CUTS and share >= _DEEP_RATE_CUT)
 
 
 class Diagnosis:
@@ -112,15 +119,17 @@ class Diagnosis:
         trouble, is_wall = self._trouble, share >= WALL
         trouble.alarms += 1
         trouble.walls += is_wall
+        trouble.at_a_rate += bool(self.rate)
         self._sent_at_old_pace = self._sent
 
         if self._is_not_the_width(is_wall, refusal):
             self._pause_or_give_up(refusal)
-        elif trouble.alarms > len(_CUTS) and not is_wall:  # No cut has stopped the trickle, so it is random faults.
+        elif trouble.outlasts_every_cut(share) and not is_wall:  # Such a trickle is random faults.
             self.width, self.rate = trouble.width_before, trouble.rate_before
             self._refusals.faults, trouble.is_over = share, True
         elif self.rate and refusal.throttled:
-            self.rate = Limit.after(trouble.rate_before, self.rate.value * (1 - share), self.rate.window)
+            let_in = (1 - share) / (1 - self._refusals.faults)
+            self.rate = Limit.after(trouble.rate_before, self.rate.value * let_in, self.rate.window)
         else:
             served = max(refusal.in_flight, refusal.ticket.in_flight - 1)
             cut = _CUTS[min(trouble.alarms, len(_CUTS)) - 1]
