@@ -293,3 +293,10 @@ def test_a_dry_run_prices_a_batch_beside_live_requests(project, vendor):
     assert estimate["cost_if_prefix_cached"] < estimate["batch_cost"] == pytest.approx(estimate["cost"] / 2)
     assert "As a batch" in project.cli(*RUN, "--dry-run").stdout and not server.calls
     assert project.json(*RUN)["usage"]["spent"] == pytest.approx(120 * 0.5)
+
+
+def test_a_vendor_that_ignores_the_schema_stops_the_run_with_its_whole_bill_and_no_file_left(project, vendor):
+    server = vendor(model={"constrain": True, "prices": PRICES, "batch_lines": 500})
+    stopped = project.json(*RUN, code=3)
+    assert "does not enforce" in stopped["error"] and stopped["counts"]["ok"] == 0
+    assert (stopped["usage"]["spent"], server.files) == (pytest.approx(server.runner.paid.total() * 0.3), {})

@@ -12,7 +12,6 @@ from harness.inputs.experiment_file import relative_path
 from harness.jobs.planning import PlannedRun
 from harness.jobs.running import announce, endpoint_of, finish, incomplete, open_cache
 from harness.language import joined, tr
-from harness.model.advice import explain_cut_prompt
 from harness.model.cache import Cache
 from harness.model.endpoint import Endpoint
 from harness.output.wording import batches as wording
@@ -212,8 +211,7 @@ def _take_results(desk: Desk, paths: Sequence[Path]) -> list[str]:
         return []
     taken = desk.take(Results(result_files(paths), from_user=True))
     desk.ledger.save()
-    if taken.cut_to:
-        raise explain_cut_prompt(desk.endpoint, taken.cut_to)
+    taken.require_sound_server(desk.endpoint)
     return wording.of_results(taken)
 
 

@@ -1,14 +1,13 @@
 """Asking a server to allow nothing but a label, and seeing that it does."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from harness.errors import NoResultError
 from harness.language import tr
-from harness.model.types import Model, Questions, Reply
+from harness.model.types import Model, Questions, Reply, Request
 from harness.scoring.reading.structure import without_reasoning
 from harness.text import excerpt
 
@@ -48,36 +47,38 @@ class Constraint:
         """The same model, which stops if the server ignores it."""
 
         def ask(questions: Questions) -> None:
-            with self.watching(questions.on_reply, is_obeyed=bool(questions.answered)) as on_reply:
+            watch = SchemaWatch(self, questions.on_reply, is_obeyed=bool(questions.answered))
+
+            def on_reply(request: Request, reply: Reply) -> None:
+                was_ignored = watch.ignored
+                watch.receive(request, reply)
+                if watch.ignored and not was_ignored:  # Replies that are in flight come after the stop.
+                    raise watch.ignored
+
+            try:
                 model(replace(questions, on_reply=on_reply))
+            finally:
+                watch.fail_held()
+            if watch.ignored:
+                raise watch.ignored
 
         return ask
 
-    @contextmanager
-    def watching(self, report: Report[Asked], *, is_obeyed: bool) -> Iterator[Report[Asked]]:
-        """Gives what to call in place of `report`. `is_obeyed` says that earlier replies have met the schema."""
-        watch = _Watch(self, report, is_obeyed)
-        try:
-            yield watch.receive
-        finally:
-            watch.fail_held()
-        if watch.example is not None:
-            raise _ignored(watch.example)
 
-
-class _Watch(Generic[Asked]):
+class SchemaWatch(Generic[Asked]):
     """Holds back replies outside the schema until one inside it shows that they are exceptions, such as refusals."""
 
-    def __init__(self, constraint: Constraint, report: Report[Asked], is_obeyed: bool) -> None:
+    def __init__(self, constraint: Constraint, report: Report[Asked], *, is_obeyed: bool) -> None:
+        """`receive` takes the place of `report`. `is_obeyed` says that earlier replies have met the schema."""
         self._constraint, self._is_obeyed = constraint, is_obeyed
         self._report: Report[Asked] = report
         self._held: list[tuple[Asked, Reply]] = []
-        self.example: str | None = None
-        """A reply outside the schema, once the server is taken to ignore it."""
+        self.ignored: NoResultError | None = None
+        """The reason to stop, once the server is taken to ignore the schema."""
 
     def receive(self, request: Asked, reply: Reply) -> None:
         if self._constraint.is_met_by(reply.text):
-            self._is_obeyed = self.example is None
+            self._is_obeyed = self.ignored is None
             self._report(request, reply)
             while self._held:
                 self._report(*self._held.pop())
@@ -85,17 +86,14 @@ class _Watch(Generic[Asked]):
             self._report(request, reply)
         else:
             self._held.append((request, reply))
-            if self.example is not None:  # It was in flight when the run stopped.
+            if self.ignored or len(self._held) >= _ENOUGH:
                 self.fail_held()
-            elif len(self._held) >= _ENOUGH:
-                self.fail_held()
-                raise _ignored(reply.text)
 
     def fail_held(self) -> None:
         """They are paid for, so they are stored, but never scored or cached as if they had been constrained."""
         while self._held:
             request, reply = self._held.pop()
-            self.example = reply.text
+            self.ignored = self.ignored or _ignored(reply.text)
             error = f"outside the schema: {reply.text[:300]}"
             self._report(request, replace(reply, outcome="failed", text="", error=error, logprobs=None))
 

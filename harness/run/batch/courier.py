@@ -13,7 +13,7 @@ import numpy as np
 from harness.errors import NoResultError, log
 from harness.foreign import retold
 from harness.language import tr, trn
-from harness.model.advice import explain, explain_cut_prompt, explain_notice
+from harness.model.advice import explain, explain_notice
 from harness.model.attempt import OUTAGE, SETUP, AttemptKind
 from harness.model.batch.api import Batch, BatchApi, CallFailed
 from harness.run.batch.desk import Desk
@@ -209,8 +209,7 @@ class Courier:
         )
         if self._is_cancelling:
             return
-        if taken.cut_to:
-            raise explain_cut_prompt(self._desk.endpoint, taken.cut_to)
+        taken.require_sound_server(self._desk.endpoint)
         if taken.answered or taken.refused or taken.strikes:
             self._fruitless = 0
         else:

@@ -11,9 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.errors import NoResultError
 from harness.language import tr
+from harness.model.advice import explain_cut_prompt
 from harness.model.attempt import Attempt, AttemptKind
-from harness.model.constraint import Report
+from harness.model.constraint import Report, SchemaWatch
+from harness.model.endpoint import Endpoint
 from harness.model.types import Reply
 from harness.run.batch.delivery import Delivery
 from harness.run.batch.ledger import NO_REQUEST, BatchLedger, BatchPart
@@ -45,6 +48,14 @@ class Taken:
     """The text of one of the doubted replies."""
     cut_to: int | None = None
     """If the server cuts long prompts, how many tokens it leaves."""
+    schema_ignored: NoResultError | None = None
+
+    def require_sound_server(self, endpoint: Endpoint) -> None:
+        """To be called once the ledger is saved, so that what was paid for is counted although the run stops."""
+        if self.cut_to:
+            raise explain_cut_prompt(endpoint, self.cut_to)
+        if self.schema_ignored:
+            raise self.schema_ignored
 
 
 class Intake:
@@ -68,8 +79,10 @@ class Intake:
             self._ledger.save()
         self._charged_before = charges - notes.charges
         if constraint := constraint_of(self._run.experiment):
-            with constraint.watching(self._store, is_obeyed=bool(self._questions.answered)) as store:
-                self._judge(store)
+            watch = SchemaWatch(constraint, self._store, is_obeyed=bool(self._questions.answered))
+            self._judge(watch.receive)
+            watch.fail_held()
+            self._taken.schema_ignored = watch.ignored
         else:
             self._judge(self._store)
         self._pay_for_what_is_set_aside()
@@ -174,7 +187,8 @@ class Intake:
     def _store(self, number: int, reply: Reply) -> None:
         self._ledger.out[number] = 0
         if reply.outcome == "failed":  # It is outside the schema of `model.constrain`.
-            self._charge(reply)
+            self._taken.answered -= 1
+            self._set_aside(number)
         elif self._work.lacks(key := self._plan.askers.key(number)):
             self._work.add(key, reply)
 
