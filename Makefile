@@ -63,6 +63,7 @@ benchmarks: $(VENV)/.installed .venv-peer/.installed
 	$(BIN)/python -m benchmarks.speed .venv-peer/bin/python
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.drills
+	$(BIN)/python -m benchmarks.pacing
 	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.nights
 	$(BIN)/python -m benchmarks.ranking

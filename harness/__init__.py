@@ -8,10 +8,10 @@ from harness.language import keeping_language
 if TYPE_CHECKING:
     from harness.analysis.comparison import Comparison as Comparison
     from harness.analysis.comparison import Movement as Movement
+    from harness.analysis.disagreements import SampledComparison as SampledComparison
     from harness.analysis.findings import Finding as Finding
     from harness.analysis.ranking import Candidate as Candidate
     from harness.analysis.ranking import Ranking as Ranking
-    from harness.analysis.sampling import SampledComparison as SampledComparison
     from harness.analysis.shares import Shares as Shares
     from harness.analysis.summary import Summary as Summary
     from harness.errors import InputError as InputError
@@ -47,7 +47,7 @@ _HOMES = {
     "Movement": "analysis.comparison",
     "NoResultError": "errors",
     "Ranking": "analysis.ranking",
-    "SampledComparison": "analysis.sampling",
+    "SampledComparison": "analysis.disagreements",
     "Scores": "scoring.scores",
     "Shares": "analysis.shares",
     "Summary": "analysis.summary",

@@ -98,3 +98,9 @@ def test_hints_work_with_no_run_yet_with_no_experiment_and_for_a_ranking_from_el
     assert follow_hint(project, "accept", "a", "--runs-dir", "far")[:2] == ["compare", "baseline"]
     project.experiment(rows=posts(12))
     assert follow_hint(project, "history") == ["run", "exp.yaml", "--dry-run"]
+
+
+def test_a_command_inside_a_refusal_finds_its_run(project):
+    project.scored("all wrong", answered(posts(12), range(12)), "--runs-dir", "far")
+    refusal = project.error("accept", "all wrong", "--runs-dir", "far")
+    assert project.json(*shlex.split(refusal.rpartition("harness ")[2]))["run"] == "all wrong"

@@ -10,7 +10,7 @@ from harness.analysis.matching import match
 from harness.analysis.summary import Summary
 from harness.errors import InputError
 from harness.language import tr
-from harness.run.location import resume_command
+from harness.run.location import command_on, resume_command
 from harness.run.types import Run, ScoredRun, scored
 from harness.scoring.answers import Answers
 from harness.text import listing
@@ -82,7 +82,8 @@ def require_fit(run: ScoredRun) -> None:
         raise InputError(
             tr(
                 "The run {run} can't be a baseline: only {right:,} of its {replies:,} replies are right, and "
-                "{unparsed:,} are unparsed, so a check against it could not fail. See why with: harness show {run}",
+                "{unparsed:,} are unparsed, so a check against it could not fail. See why with: {command}",
+                command=command_on("show", run.folder),
                 run=run.name,
                 right=right,
                 replies=answers.predicted.size,

@@ -27,6 +27,7 @@ from harness.inputs.dataset import Item
 from harness.language import tr
 from harness.lazy import View, pick
 from harness.run.cost import Spending, spending
+from harness.run.location import command_on
 from harness.run.posts import Post, answers_of_each
 from harness.run.types import ImportedRun, Run, ScoredRun
 from harness.scoring.answers import Answers, Bools, Ints
@@ -124,9 +125,10 @@ def find_partners(a: Run, b: Run) -> Partners:
         raise InputError(
             tr(
                 "The runs have different labels: only one of them has {labels}. To read {run} with today's labels, "
-                "add an alias for each that was renamed, and then: harness rescore {run} EXP",
+                "add an alias for each that was renamed, and then: {command}",
                 labels=listing(differing),
                 run=a.name,
+                command=command_on("rescore", a.folder, more=["EXP"]),
             )
         )
     partners = pair(a.items, b.items, by_id=same_id_column(a.info.dataset.id_column, b.info.dataset.id_column))

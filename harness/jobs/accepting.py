@@ -16,6 +16,7 @@ from harness.jobs.running import start
 from harness.language import tr
 from harness.output.wording.findings import sentence
 from harness.run.evaluation import Progress
+from harness.run.location import command_on
 from harness.run.store import Store
 from harness.run.types import Run, scored
 
@@ -54,8 +55,8 @@ def accept_fresh_run(planned: PlannedRun, store: Store, progress: Progress | Non
         summary = start(planned, store, progress)
     except NoResultError as error:
         advice = tr(
-            "Nothing was pinned. Once the run is complete, pin it with: harness accept {run}",
-            run=error.details.get("run", "RUN"),
+            "Nothing was pinned. Once the run is complete, pin it with: {command}",
+            command=command_on("accept", store.folder / str(error.details.get("run", "RUN"))),
         )
         raise NoResultError(str(error) + "\n" + advice, error.details) from None
     return _pin(summary, store, [])

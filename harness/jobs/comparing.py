@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from harness.analysis.comparison import compare, movement
+from harness.analysis.disagreements import compare_with_gold
 from harness.analysis.matching import match
-from harness.analysis.sampling import compare_with_gold
 from harness.analysis.summary import Summary
 from harness.errors import InputError
 from harness.inputs.dataset import Source, load_dataset, load_either

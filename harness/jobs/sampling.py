@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from harness.analysis.disagreements import disagreements_to_label
 from harness.analysis.holdout import held_out_beside, split_holdout, without_copies
 from harness.analysis.matching import match
 from harness.analysis.pairing import pair
-from harness.analysis.sampling import disagreements_to_label
 from harness.analysis.shuffling import shuffled
 from harness.errors import InputError, log, warn
 from harness.inputs.columns import NoSuchColumn

@@ -1,6 +1,7 @@
 """What follows from where a run's folder is: its name, and how a command finds it."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.text import command_line, printable
@@ -30,7 +31,13 @@ def reference_to(folder: Path, runs_folder: Path) -> str:
     return str(folder)
 
 
+def command_on(command: str, *folders: Path, more: Sequence[str] = ()) -> str:
+    """A command about some runs, which finds them wherever they are kept."""
+    runs_folder = folders[-1].parent.parent if is_baseline(folders[-1]) else folders[-1].parent
+    elsewhere = runs_folder.resolve() != default_runs_folder().resolve()
+    runs = [reference_to(folder, runs_folder) for folder in folders]
+    return command_line([*command.split(), *runs, *more, *(["--runs-dir", runs_folder] if elsewhere else [])])
+
+
 def resume_command(folder: Path) -> str:
-    elsewhere = folder.parent.resolve() != default_runs_folder().resolve()
-    options = ["--runs-dir", str(folder.parent)] if elsewhere else []
-    return command_line(["resume", reference_to(folder, folder.parent), *options])
+    return command_on("resume", folder)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from harness.analysis.comparison import Comparison, Movement
+from harness.analysis.disagreements import SampledComparison
 from harness.analysis.matching import Matched
 from harness.analysis.ranking import Candidate, Ranking
-from harness.analysis.sampling import SampledComparison
 from harness.language import tr
 from harness.output import wording
 from harness.output.matrix import moves_matrix

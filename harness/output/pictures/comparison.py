@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib import ticker
 
 from harness.analysis.comparison import Comparison, Movement
+from harness.analysis.disagreements import SampledComparison
 from harness.analysis.matching import Matched
-from harness.analysis.sampling import SampledComparison
 from harness.language import tr, trn
 from harness.output import wording
 from harness.output.matrix import moves_matrix

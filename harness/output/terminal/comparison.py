@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from harness.analysis.changes import prompt_text
 from harness.analysis.comparison import Comparison
+from harness.analysis.disagreements import SampledComparison
 from harness.analysis.matching import Matched, Pair
 from harness.analysis.nightly import Check
-from harness.analysis.sampling import SampledComparison
 from harness.language import tr
 from harness.output import wording
 from harness.output.terminal.console import Page

@@ -2,8 +2,8 @@
 
 from harness.analysis.comparison import Comparison, Movement, Shift
 from harness.analysis.described import describe
+from harness.analysis.disagreements import SampledComparison
 from harness.analysis.gate import Floor
-from harness.analysis.sampling import SampledComparison
 from harness.language import joined, preferring, tr, trn
 from harness.output.wording.figures import number, p_value, points, signed, signed_interval
 from harness.output.wording.glossary import answer, metric

@@ -19,6 +19,7 @@ from harness.inputs.experiment import Gate
 from harness.inputs.keys import Purpose, marked_key, split_key
 from harness.language import tr, trn
 from harness.lazy import View, in_order, pick
+from harness.run.location import command_on
 from harness.run.posts import Post
 from harness.scoring.answers import Ints
 from harness.scoring.copies import cluster_numbers
@@ -89,10 +90,11 @@ def compare_with_gold(runs: Matched, sheet: Dataset, gate: Gate) -> Comparison |
         raise InputError(
             tr(
                 "{path} holds rows that were not drawn from the disagreements of these two runs, so it can't "
-                "judge them. Draw a sheet with: harness sample --disagree {a} {b}",
+                "judge them. Draw a sheet with: {command}",
                 path=path,
-                a=runs.a.name,
-                b=runs.b.name,
+                command=command_on(
+                    "sample --disagree", runs.a.folder, runs.b.folder, more=["-n", "50", "-o", "FILE.xlsx"]
+                ),
             )
         )
     if marks != {None}:
