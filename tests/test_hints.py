@@ -104,3 +104,13 @@ def test_a_command_inside_a_refusal_finds_its_run(project):
     project.scored("all wrong", answered(posts(12), range(12)), "--runs-dir", "far")
     refusal = project.error("accept", "all wrong", "--runs-dir", "far")
     assert project.json(*shlex.split(refusal.rpartition("harness ")[2]))["run"] == "all wrong"
+
+
+def test_a_baseline_is_rescored_beside_the_runs_and_not_among_the_baselines(project):
+    project.experiment(rows=posts(60))
+    project.scored("a", answered(posts(60)), "--experiment", "exp.yaml")
+    project.cli("accept", "a")
+    project.experiment(labels=[*LABELS, "new"])
+    project.cli("run", "exp.yaml", "--name", "b")
+    hint = project.error("compare", "baseline", "b").rpartition("harness ")[2].replace("EXP", "exp.yaml")
+    assert (project.runs / project.json(*shlex.split(hint))["run"]).is_dir()

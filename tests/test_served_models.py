@@ -37,3 +37,16 @@ def test_another_served_model_is_among_the_changes(project, mock):
     project.cli("run", "exp.yaml", "--name", "b")
     result = project.json("compare", "a", "b")
     assert (result["changed"], result["changes"]["model"]) == (["prompt", "model"], "served as old → new")
+
+
+def test_a_models_own_score_is_of_the_replies_that_it_is_said_to_have_given(project, mock):
+    def respond(request):
+        if request.post == ROWS[1][0]:
+            return completion("", "content_filter", extra={"model": "large"})
+        return healthy(request, model="small" if request.post == ROWS[-1][0] else "large")
+
+    project.experiment(mock(respond).url, ROWS)
+    result = project.json("run", "exp.yaml")
+    (found,) = [one for one in result["findings"] if one["code"] == "several_models"]
+    assert result["counts"]["refused"] == 1
+    assert [model["replies"] for model in found["models"]] == [len(ROWS) - 2, 1]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -108,8 +108,8 @@ class Run:
 
     def refresh(self) -> None:
         """Forgets what was worked out from the records, once more have been added."""
-        for name in ("places", "kinds", "outcomes", "posts", "counts", "models", "answers"):
-            self.__dict__.pop(name, None)
+        for name in vars(self).keys() - {own.name for own in fields(self)}:
+            del vars(self)[name]
 
     @property
     def complete(self) -> bool:
