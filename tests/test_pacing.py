@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from statistics import median
 
 import pytest
 
@@ -146,6 +147,11 @@ def test_many_refusals_at_random_do_not_bring_a_low_rate_to_a_halt(seed):
     server = Server(faults=0.4, seed=seed, window=Window(20, 60, "fixed"))
     possible = (1 - server.faults) * 20 / 60
     assert all(200 / run.seconds > possible / 4 for run in twice(server, 200))
+
+
+def test_refusals_that_are_known_to_be_random_are_not_taken_off_a_rate():
+    servers = (Server(faults=0.2, seed=seed, window=Window(50, 1, "bucket"), retry_after=1) for seed in range(200, 220))
+    assert median(3000 / run.seconds for server in servers for run in twice(server, 3000)) > 0.82 * 0.8 * 50
 
 
 def test_an_outage_leaves_the_pace_as_it_was():
