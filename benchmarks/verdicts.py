@@ -1,6 +1,6 @@
 """How often verdicts and intervals are right, where the truth is known. All seeded.
 
-python -m benchmarks.verdicts [scenarios] [false_alarms] [coverage]
+python -m benchmarks.verdicts [scenarios] [more_draws] [false_alarms] [coverage]
 """
 
 from functools import partial
@@ -48,6 +48,15 @@ def scenarios():
         b = a if scenario == "same" else b  # The true difference is exactly 0.
         truth = {name: (oracle(gold, a), oracle(gold, b)) for name, oracle in ORACLES.items()}
         row(scenario, *percents(np.mean(in_parallel(partial(one_scenario, scenario, truth), range(DRAWS)), axis=0)))
+
+
+def is_false_alarm(seed):
+    return not harness.compare_predictions(*draw("same", seed)).passed
+
+
+def more_draws():
+    """The rate of `same` lies so near alpha that it is worth a smaller standard error."""
+    print(f"\nOver {3 * DRAWS:,} draws, `same` alarms {np.mean(in_parallel(is_false_alarm, range(3 * DRAWS))):.1%}.")
 
 
 def alarms(a, b):
@@ -115,4 +124,4 @@ def coverage():
 
 
 if __name__ == "__main__":
-    run_parts(scenarios, false_alarms, coverage)
+    run_parts(scenarios, more_draws, false_alarms, coverage)

@@ -78,11 +78,15 @@ def test_logprobs_give_every_label_a_confidence_and_a_schema_leaves_nothing_unpa
 
 
 def test_an_edit_is_judged_on_held_out_tweets(project):
-    """This LLM is too small to edit a prompt, so the editor is a script with three model-written edits."""
+    """This LLM is too small to edit a prompt, so the editor is a script with three model-written edits.
+
+    The first prompt names no label, so that there is something to gain and the search gets as far as its verdict.
+    """
     project.seconds, edits = 3600, cycle(EDITS)
     editor = MockServer(lambda _: completion(f"```\n{next(edits)}```"))
     with ollama.serving(project.folder / "server.log") as url:
         write_experiment(project, url)
+        project.write("plain.j2", "What emotion does this tweet express? Answer with one word.\n\nTweet: {{ text }}\n")
         project.experiment(editor.url, file="editor.yaml", prompt="plain.j2", labels=EMOTIONS)
         tweets = Random(0).sample(project.read_table(public_data("tweeteval_emotion.csv")), 350)
         project.table("data.csv", ["text", "label"], [(tweet["text"], tweet["label"]) for tweet in tweets])
