@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import harness
+from harness.output.html.prompt_diff import folded_changes
 from tests.support.gallery import MANY_LABELS, RULES, make_nights, make_reports, report_of
 from tests.support.mock import completion, failure
 from tests.support.project import ROOT, answered, posts
@@ -371,3 +372,8 @@ def test_an_incomplete_run_of_a_function_gives_no_command(project, visit):
     note = visit("runs/a/report.html").locator("#incomplete")
     expect(note).to_contain_text("Incomplete")
     expect(note.locator("code")).to_have_count(0)
+
+
+def test_an_english_prompts_changes_are_marked_in_whole_words():
+    pieces = folded_changes("Which emotion does this tweet express?", "Which feeling does the tweet express?")
+    assert [text for tag, text in pieces if tag != "same"] == ["emotion", "feeling", "this", "the"]

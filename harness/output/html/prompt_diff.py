@@ -1,5 +1,6 @@
-"""What changed in a prompt, marked by character, since Chinese has no spaces."""
+"""What changed in a prompt, marked by word, or by character in scripts that have no spaces."""
 
+import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher, get_close_matches
 from itertools import groupby
@@ -7,6 +8,8 @@ from typing import Literal
 
 Piece = tuple[Literal["same", "del", "ins", "folded"], str]
 
+# Latin, Greek and Cyrillic letters lie below U+0530.
+_WORD = re.compile(r"[^\W\u0530-\U0010ffff]+|.", re.DOTALL)
 _LOOK_AHEAD = 30
 _LONG_LINE = 2000
 _LINES_AROUND, _CHARACTERS_AROUND = 2, 100
@@ -45,19 +48,20 @@ def _marked_changes(old: str, new: str) -> Iterator[Piece]:
 
 
 def _changed_lines(before: list[str], after: list[str]) -> Iterator[Piece]:
-    """Only lines that resemble each other are marked by character. Others would come out as confetti."""
+    """Only lines that resemble each other are marked inside. Others would come out as confetti."""
     for line in before:
         if close := get_close_matches(line, after[:_LOOK_AHEAD], n=1, cutoff=0.5):
             place = after.index(close[0])
             yield "ins", "".join(after[:place])
-            yield from _changed_characters(line, close[0])
+            yield from _changed_words(line, close[0])
             after = after[place + 1 :]
         else:
             yield "del", line
     yield "ins", "".join(after)
 
 
-def _changed_characters(old: str, new: str) -> Iterator[Piece]:
-    for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=len(new) > _LONG_LINE).get_opcodes():
-        yield "same" if tag == "equal" else "del", old[i:j]
-        yield "ins", "" if tag == "equal" else new[k:m]
+def _changed_words(old: str, new: str) -> Iterator[Piece]:
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=len(after) > _LONG_LINE).get_opcodes():
+        yield "same" if tag == "equal" else "del", "".join(before[i:j])
+        yield "ins", "" if tag == "equal" else "".join(after[k:m])
