@@ -25,6 +25,10 @@ class HurriedClock:
             def time(self):
                 return clock()
 
+            async def shutdown_default_executor(self, timeout=None):
+                """Since Python 3.12 it has a time-out, to the end of which this clock would skip."""
+                await super().shutdown_default_executor()
+
         async def counted(*arguments):
             self._in_flight += 1
             try:
