@@ -65,7 +65,9 @@ def test_a_limit_by_the_minute_is_found_and_used(rpm, posts, kind, counts_refuse
 
 @pytest.mark.parametrize("latency", [0.01, 0.2, 1, 2])
 def test_200_posts_at_60_a_minute_take_under_four_minutes_though_refusals_count(latency):
-    assert simulate(Server(latency, window=Window(60, counts_refused=True)), 200).seconds < 240
+    run = simulate(Server(latency, window=Window(60, counts_refused=True)), 200)
+    assert run.seconds < 240
+    assert run.refused < 100
 
 
 @pytest.mark.parametrize("latency", [0.01, 1, 5])
