@@ -71,7 +71,7 @@ def test_a_limit_by_the_minute_is_found_and_remembered(project, mock, clock, rpm
     project.experiment(server.url, posts(size))
     assert run(project) == size
     assert clock() - started < seconds
-    # On a busy machine, every post may go out before the first refusal is read. test_pacing.py has the tight bound.
+    # Quick replies, or a busy machine, let every post go out before the first refusal is read.
     assert len(server.seen) < size + max(100, size)
 
     del server.seen[:]
