@@ -55,8 +55,11 @@ def limits():
         return f"`{option} {limit}`", latency, *runs[1]
 
     header("limit", "latency", *RESULTS)
-    for latencies in ((0.2,), (0.5, 1)):
-        for cells in side_by_side([partial(met_before, at, *limit) for at, limit in product(latencies, LIMITS)]):
+    # At a thousand requests a second, one drill and its endpoint need both cores.
+    heavy = (0.2, ("--capacity", 200))
+    quick, slow = ([each for each in product(at, LIMITS) if each != heavy] for at in ((0.2,), (0.5, 1)))
+    for group in (quick, [heavy], slow):
+        for cells in side_by_side([partial(met_before, at, *limit) for at, limit in group]):
             row(*cells)
 
 
