@@ -61,17 +61,17 @@ def answer_shards(folder, labels=LABELS):
     results = []
     for shard in sorted(folder.glob("*.jsonl")):
         with shard.open("rb") as lines:
-            ids = [orjson.loads(line)["custom_id"] for line in lines]
+            requests = [(orjson.loads(line)["custom_id"], len(line) // 4) for line in lines]
         shard.unlink()
-        random.Random(0).shuffle(ids)
+        random.Random(0).shuffle(requests)
         results.append(folder.with_name(f"results-{shard.name}"))
         with results[-1].open("wb") as file:
-            for id_ in ids:
+            for id_, tokens in requests:
                 message = {"role": "assistant", "content": labels[zlib.crc32(id_.encode()) % len(labels)]}
                 body = {
                     "model": "scripted",
                     "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-                    "usage": {"prompt_tokens": 80, "completion_tokens": 3},
+                    "usage": {"prompt_tokens": tokens, "completion_tokens": 3},
                 }
                 line = {"custom_id": id_, "response": {"status_code": 200, "body": body}, "error": None}
                 file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
