@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -124,12 +124,14 @@ class Checks:
 
     def _quotes(self, template: str, shown: Iterable[Item]) -> bool:
         new = letters(template)
-        parts = (
-            text[start : start + _SHORTEST_PART]
-            for text in (letters(post.text) for post in shown)
-            for start in range(len(text) - _SHORTEST_PART + 1)
-        )
-        return any(text in new and text not in self._first_letters for text in (*self._whole_posts, *parts))
+        if any(text in new and text not in self._first_letters for text in self._whole_posts):
+            return True
+        added = set(_parts(new)).difference(_parts(self._first_letters))
+        return any(not added.isdisjoint(_parts(letters(post.text))) for post in shown)
+
+
+def _parts(text: bytes) -> Iterator[bytes]:
+    return (text[start : start + _SHORTEST_PART] for start in range(len(text) - _SHORTEST_PART + 1))
 
 
 def is_quoted(post: str, among: bytes) -> bool:
