@@ -167,8 +167,9 @@ def match(a: Run, b: Run) -> Matched:
     (a, b), read_again = read_alike([a, b])
     partners = find_partners(a, b)
     pairs = pair_posts(a, b, partners)
-    changes, dataset = setup_changes(a.info, b.info) + served_change(a, b), dataset_change(a, b, partners)
-    edited = any(change.what in IN_REQUESTS for change in setup_changes(a.info, b.info))
+    in_setup = setup_changes(a.info, b.info)
+    changes, dataset = in_setup + served_change(a, b), dataset_change(a, b, partners)
+    edited = any(change.what in IN_REQUESTS for change in in_setup)
     changed_requests = View(int, np.flatnonzero(_asked_otherwise(a, b, partners, edited)))
     if changed_requests and not edited:
         changes.append(CellsEdited("requests", len(changed_requests)))

@@ -45,6 +45,7 @@ def improve(
 
     If it is interrupted, the same command goes on where it stopped.
     """
+    from harness.inputs.experiment_file import key_of
     from harness.jobs.improving import costing, searching
     from harness.jobs.improving.planning import ImproveOptions, plan_search
     from harness.output.terminal.progress import progress_display
@@ -61,7 +62,7 @@ def improve(
 
     old = _overrides(given)
     # The new template takes the old one's place, since a key can't be given two values.
-    others = [setting for setting in given["settings"] if setting.partition("=")[0].strip() != result.edited]
+    others = [setting for setting in given["settings"] if key_of(setting) != result.edited]
     if result.edited == "prompt":
         new = [*_overrides(given | {"prompt": None, "settings": others}), "--prompt", output]
     else:

@@ -156,7 +156,7 @@ def history(last: int | None, chart: Path | None, experiment: str | None, runs_d
     found = list_history(Store(runs_dir), options.experiment_name(experiment), chart)
     if chart:
         log.info(tr("Wrote {path}", path=chart))
-    next_command = after_history(found, Store(runs_dir), options.DEFAULT_EXPERIMENT)
+    next_command = after_history(found, Store(runs_dir))
     report(found.as_json(), lambda page: show_history(page, found, last), *next_command, more=IN_JSON if last else "")
 
 

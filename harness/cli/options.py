@@ -16,9 +16,6 @@ FILE = click.Path(path_type=Path)
 COUNT = click.IntRange(min=1)
 
 
-DEFAULT_EXPERIMENT = Path("exp.yaml")
-
-
 def _together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 

@@ -1,16 +1,13 @@
 """`harness predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from harness.cli import options
 from harness.cli.options import FILE
 from harness.cli.running import report_dry_run, report_run
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

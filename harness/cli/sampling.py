@@ -8,6 +8,7 @@ import click
 from harness.cli import options
 from harness.cli.options import COUNT, FILE
 from harness.cli.reporting import report
+from harness.inputs.names import DEFAULT_EXPERIMENT
 from harness.language import tr, trn
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def sample(corpus: Path | None, disagree: tuple[str, str] | None, size: int, out
             holdout=given["holdout"] or 0,
             seed=given["seed"],
         )
-        file = file or options.DEFAULT_EXPERIMENT
+        file = file or DEFAULT_EXPERIMENT
         next_command: list[object] = ["init", "--from", output]
         if file.exists():
             next_command = ["run", file, "--set", f"dataset={relative_path(output, file.parent)}"]

@@ -1,6 +1,6 @@
 """`harness show`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -8,9 +8,6 @@ from harness.cli import options
 from harness.cli.improving import report_briefing
 from harness.cli.options import COUNT, FILE
 from harness.cli.running import report_run
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()

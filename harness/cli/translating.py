@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli.options import DEFAULT_EXPERIMENT
+from harness.inputs.names import DEFAULT_EXPERIMENT
 from harness.language import ENGLISH, current_language, later, presume_language, tr, translation
 from harness.text import language_line
 from harness.wrapping import columns, wrapped

@@ -1,11 +1,12 @@
 """Dates as crawlers, Weibo and Excel write them. What a cell leaves open, such as its year, is never guessed."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
+
+from harness.text import nfkc
 
 ORDERS = ("dmy", "mdy", "ymd")
 
@@ -40,7 +41,7 @@ Readings = tuple[tuple[str, Moment], ...]
 
 
 def readings(cell: str) -> Readings:
-    text = " ".join((cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).split())
+    text = " ".join((cell if cell.isascii() else nfkc(cell)).split())
     if found := _THREE_NUMBERS.match(text):
         time = _TIME.match(text, found.end())
         return _from_three_numbers(found[1], _hour(time[2], f"{time[1]} {time[3] or ''}") if time else None)

@@ -1,11 +1,14 @@
 """Names of runs and experiments, which become folder names on any system."""
 
 import re
+from pathlib import Path
 
 from harness.errors import InputError
 from harness.language import tr
 from harness.text import excerpt, printable
 
+DEFAULT_EXPERIMENT = Path("exp.yaml")
+"""What `init` writes, and what a hint means where no experiment is named."""
 MAX_BYTES = 180
 _NOT_ON_WINDOWS = re.compile(r'[<>:"/\\|?*\t\n]|[. ]$|^[. ]')
 _DEVICE = re.compile(r"(con|prn|aux|nul|(?:com|lpt)[0-9])(?:\.|$)", re.IGNORECASE)

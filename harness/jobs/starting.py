@@ -12,13 +12,13 @@ from harness.foreign import retold
 from harness.inputs.dataset import Source, load_dataset
 from harness.inputs.experiment import DatasetSettings, Experiment
 from harness.inputs.experiment_file import model_of_experiment, relative_path
-from harness.inputs.names import check_name
+from harness.inputs.names import DEFAULT_EXPERIMENT, check_name
 from harness.inputs.survey import guess_columns, language_of, misspellings
 from harness.language import tr, use_language
 from harness.output.starter import experiment_text, first_prompt
 from harness.text import excerpt, listing
 
-_EXPERIMENT, _PROMPT = "exp.yaml", "prompts/v1.j2"
+_EXPERIMENT, _PROMPT = DEFAULT_EXPERIMENT.name, "prompts/v1.j2"
 
 
 @dataclass(frozen=True)

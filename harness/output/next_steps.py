@@ -12,6 +12,7 @@ from harness.analysis.nightly import Check
 from harness.analysis.picking import PickedFromGrid
 from harness.errors import InputError
 from harness.inputs.experiment_file import load_experiment, relative_path
+from harness.inputs.names import DEFAULT_EXPERIMENT
 from harness.language import keeping_language
 from harness.output.wording.comparison import Result
 from harness.run.folder import ITEMS, read_run
@@ -71,9 +72,9 @@ def after_accepting(run: Run, store: Store) -> list[str]:
     return ["check", *as_it_was_run(run, store)]
 
 
-def after_history(history: History, store: Store, usual_experiment: Path) -> list[str]:
+def after_history(history: History, store: Store) -> list[str]:
     if not history.runs:
-        return ["run", str(usual_experiment), "--dry-run"] if usual_experiment.is_file() else ["init"]
+        return ["run", str(DEFAULT_EXPERIMENT), "--dry-run"] if DEFAULT_EXPERIMENT.is_file() else ["init"]
     last = history.runs[-1]
     scored = [past.run for past in history.runs if past.metrics and past.experiment == last.experiment]
     with suppress(InputError):

@@ -11,13 +11,13 @@ from harness.errors import InputError
 from harness.inputs.dataset import Dataset, Source, load_either, load_sheet
 from harness.inputs.experiment import Experiment
 from harness.inputs.experiment_file import load_experiment, relative_path
+from harness.inputs.names import DEFAULT_EXPERIMENT
 from harness.language import keeping_language
 from harness.run.location import reference_to
 from harness.run.store import Entry, Store
 from harness.run.types import Run
 from harness.scoring.labels import Labels
 
-_USUAL_FILE = Path("exp.yaml")
 _HOW_TO_READ = ("text", "label", "sheet", "encoding", "columns")
 
 
@@ -39,7 +39,7 @@ class Origin:
         """The command that scores a copy of the file, which uses these labels. `rescore` prefers stored replies."""
         file = self.file or _usual_experiment(labels)
         if file is None:
-            folder = [str(unused_path(Path("experiment"), "new"))] if _USUAL_FILE.exists() else []
+            folder = [str(unused_path(Path("experiment"), "new"))] if DEFAULT_EXPERIMENT.exists() else []
             return ["init", *folder, "--from", str(copy.path), *reading_options(copy)]
         if rescore and self.run:
             run = reference_to(self.run.folder, self.run.folder.parent)
@@ -111,8 +111,8 @@ def unused_path(like: Path, word: str) -> Path:
 def _usual_experiment(labels: Iterable[str]) -> Path | None:
     """The working folder's own experiment, if it has one that knows these labels."""
     with suppress(InputError), keeping_language():
-        if all(map(load_experiment(_USUAL_FILE).label_set.find, labels)):
-            return _USUAL_FILE
+        if all(map(load_experiment(DEFAULT_EXPERIMENT).label_set.find, labels)):
+            return DEFAULT_EXPERIMENT
     return None
 
 

@@ -24,6 +24,7 @@ _CUTS = (0, 0.03, 0.3, 0.3)
 """The share taken off the width at each alarm in a row. The larger one is CUBIC's (RFC 9438)."""
 _FIRST_DEEP_CUT = 3
 _RATE_CUTS, _DEEP_RATE_CUT = 2, 0.2
+"""A rate that has been lowered so often is not lowered again by this share or more."""
 _CALM = 40
 """With so many requests for each refusal, the pace counts as right. Rarer faults hardly ever raise an alarm."""
 
@@ -52,7 +53,7 @@ class _Trouble:
     is_over: bool = False
 
     def outlasts_every_cut(self, share: float) -> bool:
-        """A rate is cut by the share that is refused, and so works at once. Deep cuts that don't are soon given up."""
+        """Whether slowing down has been tried enough. A cut of the rate should work at once, so it gets fewer tries."""
         return self.alarms > len(_CUTS) or (self.at_a_rate > _RATE_CUTS and share >= _DEEP_RATE_CUT)
 
 

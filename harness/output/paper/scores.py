@@ -42,7 +42,11 @@ def score_tables(summary: Summary) -> Iterator[PaperTable]:
             ]
             for part in parts
         ]
-        figures = [Column(tr("accuracy"), SCORE), *interval_columns(SCORE), Column(tr("macro_f1"), SCORE)]
+        figures = [
+            Column(glossary.metric("accuracy"), SCORE),
+            *interval_columns(SCORE),
+            Column(glossary.metric("macro_f1"), SCORE),
+        ]
         columns = [Column(column), Column(glossary.number_of_posts(), COUNT), *figures, *interval_columns(SCORE)]
         yield PaperTable(tr("Scores by {column}", column=column), columns, rows)
 
@@ -91,7 +95,7 @@ def _by_confidence(test: GoldTest) -> PaperTable:
         for point in test.curve
     ]
     kept = [Column(tr("Confidence")), Column(tr("Kept"), SHARE), Column(tr("Replies"), COUNT)]
-    columns = [*kept, Column(tr("accuracy"), SCORE), *interval_columns(SCORE)]
+    columns = [*kept, Column(glossary.metric("accuracy"), SCORE), *interval_columns(SCORE)]
     notes = [wording.confidence.confidence_verdict(test), wording.confidence.by_hand(test)]
     return PaperTable(tr("Accuracy by confidence"), columns, rows, notes)
 
